@@ -3,13 +3,16 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 from rashomon_lab import metrics, train_many
+from rashomon_lab.encoding import Encoder
 from rashomon_lab.losses import sigmoid
 from rashomon_lab.procedures import _additive, steady
 from rashomon_lab.procedures._choice import between, calibrate, plainest, supported
+from rashomon_lab.procedures._features import Features, categories
 from rashomon_lab.procedures._ramps import Ramps
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
@@ -39,14 +42,41 @@ def fit(X, y, model, groups=None, **settings):
 
 
 def test_ramps_by_hand():
-    X = np.array([[0, 5, 0], [1, 5, 1], [3, 5, 1]], dtype=np.float32)
+    X = np.tile(np.array([[0, 5, 0], [1, 5, 1], [3, 5, 1]], dtype=np.float32), (10, 1))
     heights = Ramps.of(X).heights(np.array([[0.5, 9, 1], [2, 9, 0], [99, 9, -4]]))
     assert heights.tolist() == [[0.5, 1, 1], [0, 0.5, 1], [1, 0, 0]]
 
 
 def test_a_spike_does_not_take_all_the_knots():
     column = np.append(np.zeros(9500), np.arange(1, 501)).astype(np.float32)
-    assert len(Ramps.of(column[:, None]).columns) >= 10
+    assert (Ramps.of(column[:, None]).low > 0).sum() >= 6
+
+
+def test_categories_are_found_where_the_encoder_put_them():
+    rng = np.random.default_rng(0)
+    levels = {"a": "wxyz", "flag": "ny", "b": "pqr", "c": "ijklm"}
+    frame = pd.DataFrame({name: rng.choice(list(own), 300) for name, own in levels.items()})
+    frame.insert(3, "amount", rng.normal(size=300))
+    assert categories(Encoder().fit_transform(frame)) == [slice(0, 3), slice(4, 6), slice(7, 11)]
+
+
+def test_the_sums_are_a_straight_line_a_trend_across_levels_and_the_first_level():
+    rng = np.random.default_rng(0)
+    level, amount = rng.integers(4, size=600), rng.integers(5, size=600) ** 2
+    X = np.column_stack([amount, np.eye(4)[level, 1:]]).astype(np.float32)
+    sums = Features.of(Ramps.of(X), X, categories(X))(X)[-3:]
+    for found, expected in zip(sums, (amount, level, level > 0), strict=True):
+        assert np.corrcoef(found, expected)[0, 1] == pytest.approx(1)
+        assert found.mean() == pytest.approx(0, abs=1e-5)
+
+
+def test_ordered_levels_are_learnt_from_fewer_rows():
+    level = np.random.default_rng(0).integers(12, size=(5400, 4))
+    X, truth = np.eye(12, dtype=np.float32)[level, 1:].reshape(5400, -1), 0.2 * level.sum(1) - 4.4
+    y = np.random.default_rng(1).logistic(truth) > 0
+    fits = (fit(X[:400], y[:400], "mlp", without=parts) for parts in ((), ("trends",)))
+    whole, ablated = (np.mean((f.predict(X[400:]) - sigmoid(truth[400:])) ** 2) for f in fits)
+    assert whole < ablated / 1.5
 
 
 def test_plainest_interpolates_to_the_limit():
@@ -62,6 +92,12 @@ def test_the_chosen_strength_never_jumps():
     assert chosen[0] == chosen[100] == 0
     assert chosen[-1] > 0.9
     assert np.abs(np.diff(chosen)).max() < 0.02
+
+
+def test_a_budget_limits_what_is_passed_over():
+    assert supported([0.2, 0.195], 10_000) == 0
+    assert supported([0.2, 0.195], 10_000, budget=0.002) == pytest.approx(1 - 0.0005 / 0.005)
+    assert supported([0.2, 0.195, 0.196], 10_000, budget=0) == 1
 
 
 def test_calibration_matches_logistic_regression():
@@ -153,7 +189,9 @@ def test_a_fit_pickles_and_scores_each_row_alone(model, monkeypatch):
 @pytest.mark.filterwarnings("error")
 def test_awkward_tables(model):
     X, y, _ = table(linear, n=200)
-    assert fit(np.ones_like(X), y, model).predict(X) == pytest.approx(y.mean(), abs=0.02)
+    for constant in (0, 1):  # the encoder turns any constant into 0
+        scores = fit(np.full_like(X, constant), y, model).predict(X)
+        assert scores == pytest.approx(y.mean(), abs=0.02)
     assert np.isfinite(fit(X[:4], np.array([0, 1, 0, 1]), model).predict(X)).all()
     leaked = np.column_stack([X, y, y]).astype(np.float32)
     assert ((fit(leaked, y, model).predict(leaked) > 0.5) == y).all()
@@ -162,7 +200,7 @@ def test_awkward_tables(model):
 def test_a_very_wide_table_keeps_the_ramps_that_matter(monkeypatch):
     monkeypatch.setattr(_additive, "MOST_RAMPS", 20)
     X, y, _ = table(lambda X: 3 * X[:, 77], n=400, columns=100)
-    start = fit(X, y, "lightgbm").model.terms[0]
+    start = fit(X, y, "lightgbm").model.terms[0][1]
     assert len(start.weights) == 20
     assert start.ramps.columns[np.argmax(start.weights)] == 77
 
@@ -194,3 +232,39 @@ def test_the_booster_keeps_sharp_corners():
 
     (X, y, _), (X_new, y_new, _) = (table(corners, seed=seed) for seed in (0, 1))
     assert ((fit(X, y, "lightgbm").predict(X_new) > 0.5) == y_new).mean() > 0.95
+
+
+@both_families
+def test_the_terms_give_the_logits_on_which_the_intercept_was_set(model):
+    X, y, _ = table(lambda X: product(X) + 2 * (X[:, 2] > 0.3) - 2)
+    X = np.column_stack([X, np.eye(3)[np.arange(len(y)) % 3, 1:]]).astype(np.float32)
+    fitted = fit(X, y, model, without=["lean"])
+    assert fitted.model.strength > 0
+    assert fitted.predict(X).mean() == pytest.approx(y.mean(), abs=1e-3)
+
+
+def test_the_network_drops_inputs_that_its_pilots_did_not_use():
+    (X, y, _), (X_new, _, truth) = (table(product, 3000, 12, seed) for seed in (0, 1))
+    fits = (fit(X, y, "mlp", without=parts) for parts in ((), ("focus",)))
+    whole, ablated = (np.mean((f.predict(X_new) - truth) ** 2) for f in fits)
+    assert whole < ablated / 1.5
+
+
+def test_the_booster_learns_a_rule_on_first_levels():
+    level = np.random.default_rng(0).integers(5, size=(3000, 6))
+    X = np.eye(5, dtype=np.float32)[level, 1:].reshape(3000, -1)
+    y = (level[:, 0] == 0) != (level[:, 1] == 0)
+    assert ((fit(X[:600], y[:600], "lightgbm").predict(X[600:]) > 0.5) == y[600:]).mean() > 0.995
+
+
+def test_the_booster_keeps_a_small_gain_that_the_standard_one_would_find():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(12, size=(30_000, 2)), rng.normal(size=30_000)])
+    truth = sigmoid(0.5 * rng.normal(size=(12, 12))[tuple(X[:, :2].astype(int).T)] + X[:, 2])
+    X, y = X.astype(np.float32), rng.random(30_000) < truth
+    standard = fit_one(X[:15_000], y[:15_000], Settings(model="lightgbm"))
+    errors = [
+        np.mean((f.predict(X[15_000:]) - truth[15_000:]) ** 2)
+        for f in (fit(X[:15_000], y[:15_000], "lightgbm"), standard)
+    ]
+    assert errors[0] < errors[1] + 0.002

@@ -83,6 +83,22 @@ def test_a_record_names_its_origin_and_rejects_a_newer_format(committed, tmp_pat
         records.read(tmp_path / "newer.json")
 
 
+def test_a_revised_procedure_retires_only_its_own_records(monkeypatch):
+    nested = {"options": {"methods": {"A": {}, "B": {"procedure": "steady"}}}}
+    named = ({"training": {}}, {"training": {"procedure": "tune"}}, nested)
+    keys = [records.Key("a", "b", "c", parameters, 0) for parameters in named]
+    before = [key.path for key in keys]
+    monkeypatch.setitem(records.REVISIONS, "steady", 99)
+    assert [key.path == path for key, path in zip(keys, before, strict=True)] == [True, True, False]
+    stored = [records.make(key, [], "")["results_version"] for key in keys]
+    assert stored == [records.RESULTS_VERSION] * 2 + [records.RESULTS_VERSION + 99]
+
+
+def test_a_missing_table_from_outside_the_catalog_is_left_out_by_name(tmp_path, capsys):
+    assert Study("quick", tmp_path).record(lambda dataset, repetition: [], "elsewhere").empty
+    assert "Left out elsewhere" in capsys.readouterr().out
+
+
 def test_settings_with_no_effect_share_a_record(committed, tmp_path):
     shutil.copytree(committed, tmp_path / "out" / "records")
     study = Study("quick", tmp_path / "out", epochs=3, n_trials=2, **TINY)

@@ -48,6 +48,11 @@ def bin_features(X: np.ndarray, **parameters: Any) -> lightgbm.Dataset:
     return lightgbm.Dataset(X, np.zeros(len(X)), params=_PARAMETERS | parameters).construct()
 
 
+def can_split(binned: lightgbm.Dataset) -> bool:
+    """Whether any column has two bins. If none has, a custom objective or a new rate fails."""
+    return any(binned.feature_num_bin(k) > 1 for k in range(binned.num_feature()))
+
+
 def start_booster(
     binned: lightgbm.Dataset,
     rows: np.ndarray,
@@ -77,9 +82,7 @@ def train_booster(
     objective = "binary" if built_in else "none"
     trees = start_booster(binned, rows, y, offset, objective=objective, **parameters)
     derivatives = None if built_in else partial(newton_terms, loss, y.astype(float))
-    # A custom objective fails on a table whose columns are all constant.
-    varied = any(binned.feature_num_bin(k) > 1 for k in range(binned.num_feature()))
-    for _ in range(rounds if varied else 0):
+    for _ in range(rounds if can_split(binned) else 0):
         if trees.update(fobj=derivatives):  # no split is left
             break
     return Booster.finished(trees, offset)

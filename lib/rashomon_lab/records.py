@@ -18,6 +18,8 @@ from rashomon_lab.storage import digest, write_whole
 
 FORMAT = 1  # of the file; raise it only together with a migration in `read`
 RESULTS_VERSION = 1  # raise it when a change to the code changes results
+# A change to one procedure raises its own number instead, so that all other records stay in use.
+REVISIONS = {"steady": 1}
 
 Rows = Sequence[dict[str, Any]]
 
@@ -31,7 +33,13 @@ class Key:
     measure: str
     parameters: dict[str, Any]
     repetition: int
-    results_version: int = RESULTS_VERSION
+
+    @property
+    def results_version(self) -> int:
+        """`RESULTS_VERSION`, plus the revisions of the procedures that `parameters` names."""
+        text = _canonical(self.parameters)
+        named = (n for name, n in REVISIONS.items() if f'"procedure": "{name}"' in text)
+        return RESULTS_VERSION + sum(named)
 
     @property
     def path(self) -> Path:
@@ -47,6 +55,7 @@ def make(key: Key, rows: Rows, data_hash: str, **provenance: Any) -> dict[str, A
     record = {
         "format": FORMAT,
         **asdict(key),
+        "results_version": key.results_version,
         "data_hash": data_hash,
         **provenance,
         **_environment(),

@@ -213,7 +213,7 @@ class Study:
 
     def _leave_out(self, name: str) -> None:
         if name not in self.left_out:
-            print(f"Left out {catalog.label(name)}: no record has these settings, and no data.")
+            print(f"Left out {_label(name)}: no record has these settings, and no data.")
         self.left_out.add(name)
 
 
@@ -233,11 +233,14 @@ def _filled(function: Measure, options: dict[str, Any]) -> dict[str, Any]:
     return dict(list(bound.arguments.items())[2:])
 
 
+def _label(name: str, variant: str = "official") -> str:
+    return catalog.label(name, variant) if name in catalog.CATALOG else name
+
+
 def _tidy(record: dict[str, Any] | None, **labels: str) -> pd.DataFrame:
     if record is None:
         return pd.DataFrame(columns=["dataset", "data", *labels, "repetition"])
     name, frame = record["dataset"], records.table(record)
-    label = catalog.label(name, record["variant"]) if name in catalog.CATALOG else name
-    front = {"dataset": name, "data": label, **labels}
+    front = {"dataset": name, "data": _label(name, record["variant"]), **labels}
     front["repetition"] = record["repetition"]
     return frame.assign(**front)[[*front, *(c for c in frame.columns if c not in front)]]

@@ -13,12 +13,12 @@ from scipy.linalg import get_lapack_funcs
 from scipy.special import expit
 
 from rashomon_lab.procedures._choice import between, calibrate, plainest
+from rashomon_lab.procedures._features import Features, relative
 from rashomon_lab.procedures._ramps import Ramps
 
 WEAK_PENALTY = 4.0  # on the summed log loss; what it holds back, the correction can restore
 WEAKER_PENALTIES = (1, 0.25, 0.06)  # for separable classes, while each step gains a tenth
-PILOT_PENALTY = 20.0  # of the first fit, which finds the columns that matter
-RELEVANCE = 0.5  # the share of a column's freedom that it has to earn in that fit
+PILOT_PENALTY = 30.0  # of the first fit, which finds the columns that matter
 MOST_RAMPS = 1000  # a solve grows with the cube of this
 
 System = tuple[np.ndarray, np.ndarray]  # a Newton step's curvature and right-hand side
@@ -37,32 +37,41 @@ class Additive:
         return np.einsum("k,kn->n", self.weights, self.ramps.heights(X)) + self.intercept
 
 
+def strongest(ramps: Ramps, X: np.ndarray, y: np.ndarray) -> Ramps:
+    """The ramps that a solve can afford: those that covary most with the label."""
+    if len(ramps.columns) <= MOST_RAMPS:
+        return ramps
+    covariance = np.abs(ramps.heights(X) @ (y - y.mean()).astype(np.float32))
+    return ramps.subset(np.sort(np.argsort(-covariance, kind="stable")[:MOST_RAMPS]))
+
+
 def fit_additive(
-    ramps: Ramps,
-    X: np.ndarray,
+    features: Features,
+    values: np.ndarray,
     y: np.ndarray,
     folds: Sequence[slice],
     tolerance: float,
-    relevance: float = RELEVANCE,
+    relevance: bool = True,
 ) -> tuple[Additive, np.ndarray]:
     """The model of all rows, and logits (1 + n_folds, n_rows): its own, then each fold's.
 
-    A fold's model leaves out that slice of the rows. The penalty is the strongest whose held-out
-    Brier score is within a share `tolerance` of the best.
+    `values` is (n_inputs, n_rows). A fold's model leaves out that slice of the rows. The penalty
+    is the strongest whose held-out Brier score is within a share `tolerance` of the best.
     """
-    ramps, design, means = _design(ramps, X, y)
+    design = np.vstack([values, np.ones(len(y), dtype=np.float32)])
     labels = y.astype(np.float32)
-    flat = np.append(np.zeros(len(means)), np.log(y.mean() / (1 - y.mean())))
+    flat = np.append(np.zeros(len(values)), np.log(y.mean() / (1 - y.mean())))
     systems = _systems(design, labels, flat, folds)
 
-    freedom = _freedom(ramps, design[:-1])
-    pilot = _systems(design, labels, _solve(systems[0], PILOT_PENALTY / freedom), folds)
-    earned = [_earned(ramps, _solve(s, PILOT_PENALTY / freedom)[:-1], freedom) for s in pilot]
-    freedoms = [freedom * (1 - relevance + relevance * share) for share in earned]
+    freedoms = [np.ones(len(values))] * len(systems)
+    if relevance and len(values):
+        even = PILOT_PENALTY / freedoms[0]
+        pilot = _systems(design, labels, _solve(systems[0], even), folds)
+        freedoms = [_freedom(features.parts, _solve(system, even)[:-1]) for system in pilot]
 
     path: list[np.ndarray] = []
     losses: list[float] = []
-    usual = np.geomspace(max(len(y) / 4, 24), WEAK_PENALTY, 6)
+    usual = np.geomspace(max(len(y), 24), WEAK_PENALTY, 6)
     for penalty in (*usual, *WEAKER_PENALTIES):
         if len(path) >= len(usual) and losses[-1] > 0.9 * losses[-2]:
             break
@@ -81,33 +90,15 @@ def fit_additive(
             break
 
     weights = between(path, plainest(losses, tolerance)).astype(np.float32)
-    own = weights[0].astype(float)
-    return Additive(ramps, own[:-1], own[-1] - own[:-1] @ means), weights @ design
+    own = weights[0, :-1].astype(float) @ features.mixing
+    return Additive(features.ramps, own, weights[0, -1] - own @ features.means), weights @ design
 
 
-def _design(ramps: Ramps, X: np.ndarray, y: np.ndarray) -> tuple[Ramps, np.ndarray, np.ndarray]:
-    """The ramps in use, their centred heights above a row of ones, and their means."""
-    heights = ramps.heights(X)
-    means = heights.mean(1)
-    heights -= means[:, None]
-    if len(heights) > MOST_RAMPS:
-        covariance = np.abs(heights @ y.astype(np.float32))
-        keep = np.sort(np.argsort(-covariance, kind="stable")[:MOST_RAMPS])
-        ramps, heights, means = ramps.subset(keep), heights[keep], means[keep]
-    return ramps, np.vstack([heights, np.ones(len(y), dtype=np.float32)]), means
-
-
-def _freedom(ramps: Ramps, centred: np.ndarray) -> np.ndarray:
-    """Each weight's prior variance. A column's ramps share theirs, and rare levels get more."""
-    spread = np.sqrt(np.einsum("kn,kn->k", centred, centred) / centred.shape[1])
-    siblings = np.bincount(ramps.columns)[ramps.columns]
-    return (0.5 / np.maximum(spread, 0.05)) ** 0.6 * np.minimum(1, 2 / siblings)
-
-
-def _earned(ramps: Ramps, weights: np.ndarray, freedom: np.ndarray) -> np.ndarray:
-    """For each ramp, the size of its column's effect beside that of a typical useful column."""
-    sizes = np.sqrt(np.bincount(ramps.columns, weights**2 / freedom))
-    return sizes[ramps.columns] * sizes.sum() / (sizes @ sizes + 1e-30)
+def _freedom(parts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Each weight's prior variance, which follows the size of its part's first weights."""
+    part = np.unique(parts, return_inverse=True)[1]
+    sizes = relative(np.sqrt(np.bincount(part, weights**2)))
+    return 0.8 * sizes[part] + 0.5 * sizes.mean() + 1e-6
 
 
 def _systems(

@@ -24,17 +24,18 @@ def plainest(losses: Sequence[float], tolerance: float) -> float:
     return k - (limit - losses[k]) / (losses[k - 1] - losses[k]) if k else 0.0
 
 
-def supported(losses: Sequence[float], n_rows: int, tolerant: bool = True) -> float:
+def supported(losses: Sequence[float], n_rows: int, budget: float = np.inf) -> float:
     """How far to go along a correction's held-out Brier scores, of which the first is without it.
 
     A small gain is passed over: runs would disagree on whether it is there. Of a large one, all
-    is taken but about one standard error, and the more the larger it is.
+    is taken but about one standard error, and the more the larger it is. No more than `budget`
+    is passed over, and no more than a quarter of that is left of a large gain.
     """
     least = max(min(losses), 1e-12)
     gain = losses[0] / least - 1
-    small = min(3 / np.sqrt(n_rows), 0.035)
-    error = 0.45 / np.sqrt(n_rows * least) / (1 + max(gain, 0))
-    return plainest(losses, tolerant * max(error, 2 * small - gain))
+    small = min(3 / np.sqrt(n_rows), 0.05, budget / least)
+    error = min(0.55 / np.sqrt(n_rows * least) / (1 + max(gain, 0)), budget / least / 4)
+    return plainest(losses, max(error, 2 * small - gain))
 
 
 def between(candidates: Sequence[np.ndarray] | np.ndarray, position: float) -> np.ndarray:

@@ -1,18 +1,33 @@
 """What a steady model's correction is given, and what it gives back, in either family."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from rashomon_lab.procedures._choice import held_out_brier, supported
-from rashomon_lab.procedures._ramps import Ramps
+from rashomon_lab.losses import sigmoid
+from rashomon_lab.procedures._choice import between, held_out_brier, supported
+from rashomon_lab.procedures._features import Features
 from rashomon_lab.sampling import Job
+
+KEPT = 0.35  # of the start's logit; see `Run.offsets`
+SHARES = np.linspace(0, 1, 6)  # at which a blend is tried
 
 
 class Term(Protocol):
     def logits(self, X: np.ndarray) -> np.ndarray:
         """What this part of a model adds to the logit: (n_rows, n_features) -> (n_rows,)."""
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The corrected model's weighted terms, with its logits for the run's rows."""
+
+    terms: list[tuple[float, Term]]
+    held_out: np.ndarray  # for `Run.judged`, from the pilots
+    fitted: np.ndarray  # (n_rows,)
+    strength: float  # 0 where the held-out rows supported no interaction
 
 
 @dataclass(frozen=True)
@@ -22,8 +37,11 @@ class Run:
     job: Job
     X: np.ndarray  # (n_rows, n_features)
     y: np.ndarray  # (n_rows,)
-    ramps: Ramps
+    categories: list[slice]  # of the columns
+    features: Features
+    values: np.ndarray  # (n_inputs, n_rows): the features of X
     pilots: list[slice]  # the first folds: a pilot model is judged on each and trained on the rest
+    terms: list[Term]  # of the start
     start: np.ndarray  # (1 + n_folds, n_rows): logits of the start, then of each fold's start
 
     def has(self, part: str) -> bool:
@@ -40,22 +58,53 @@ class Run:
         """The logits of those rows, each from the start that left it out."""
         return np.concatenate([self.start[1 + k, fold] for k, fold in enumerate(self.pilots)])
 
+    @property
+    def noise(self) -> float:
+        """The start's Brier score on its own rows."""
+        return float(np.mean((sigmoid(self.start[0]) - self.y) ** 2))
+
     def training_rows(self, fold: slice) -> np.ndarray:
         return np.delete(np.arange(len(self.y)), fold)
 
-    def loss(self, held_out: np.ndarray) -> float:
-        return held_out_brier(held_out, self.judged)
+    @property
+    def kept(self) -> float:
+        """How much of the start lies beneath a learner."""
+        return KEPT if self.has("relearning") else 1.0
 
-    def choose(self, losses: list[float]) -> float:
-        """The position to take among ever stronger corrections with these held-out losses."""
-        return supported(losses, len(self.y), self.has("tolerance"))
+    def offsets(self, k: int, rows: np.ndarray) -> np.ndarray:
+        """The logits that a learner corrects: row `k` of `start`, drawn towards the base rate.
 
+        The learner has to relearn the rest. Where columns interact, that undoes the start's false
+        curves, and its second opinion on the true ones averages out noise.
+        """
+        base_rate = np.log(self.y.mean() / (1 - self.y.mean()))
+        return self.kept * self.start[k, rows] + (1 - self.kept) * base_rate
 
-@dataclass(frozen=True)
-class Correction:
-    """The terms to add to the start, with the corrected logits of the run's rows."""
+    def loss(self, added: np.ndarray, share: float) -> float:
+        """The held-out Brier score with a share of the logits that the pilots add."""
+        return held_out_brier(self._left(share) * self.held_out_start + share * added, self.judged)
 
-    terms: list[Term]
-    held_out: np.ndarray  # for `Run.judged`, from the pilots
-    fitted: np.ndarray  # (n_rows,)
-    strength: float  # 0 where the held-out rows supported no interaction
+    def choose(self, added: np.ndarray, budget: float = np.inf) -> tuple[float, float]:
+        """The share of them that is supported, and the least loss as a part of the start's."""
+        losses = [self.loss(added, share) for share in SHARES]
+        position = supported(losses, len(self.y), budget if self.has("tolerance") else 0)
+        return float(between(SHARES, position)), min(losses) / max(losses[0], 1e-12)
+
+    def uncorrected(self) -> Correction:
+        return self.corrected(0.0, np.zeros(len(self.judged)), [])
+
+    def corrected(
+        self, share: float, added: np.ndarray, terms: Sequence[tuple[float, Term, np.ndarray]]
+    ) -> Correction:
+        """The start with a share of `terms`, each given with its weight and its logits of X."""
+        left = self._left(share)
+        return Correction(
+            [(left, term) for term in self.terms] + [(share * w, term) for w, term, _ in terms],
+            left * self.held_out_start + share * added,
+            left * self.start[0] + share * sum(weight * logits for weight, _, logits in terms),
+            share,
+        )
+
+    def _left(self, share: float) -> float:
+        """The start's weight beside this share of a correction."""
+        return 1 - share * (1 - self.kept)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_PER_COLUMN = 12
-BUDGET = 300  # ramps that the columns with more than two values share
+MOST_PER_COLUMN = 8
+BUDGET = 240  # ramps that the columns with more than two values share
 
 
 @dataclass(frozen=True)

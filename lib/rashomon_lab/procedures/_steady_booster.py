@@ -1,69 +1,111 @@
 """Correct a steady model's start with trees: sharp steps first, and then interactions."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import lightgbm
 import numpy as np
+from scipy.special import logit
 
-from rashomon_lab.boosting import Booster, bin_features, start_booster
-from rashomon_lab.procedures._choice import between
-from rashomon_lab.procedures._correction import Correction, Run, Term
+from rashomon_lab.boosting import Booster, bin_features, can_split, start_booster
+from rashomon_lab.procedures._choice import between, plainest
+from rashomon_lab.procedures._correction import SHARES, Correction, Run
+from rashomon_lab.procedures._features import relative
 
 STEP_ROUNDS = 80
 # A pilot hurries through these stages of (rounds, learning rate). The model itself covers the
 # chosen distance, the sum of the rates, in many more and smaller steps.
-STAGES = ((4, 0.1), (4, 0.15), (5, 0.2), (7, 0.25), (10, 0.3), (15, 0.35), (20, 0.4))
-RATE, MOST_ROUNDS = 0.015, 160
+STAGES = ((3, 0.2), (4, 0.3), (5, 0.4), (7, 0.45), (9, 0.5), (12, 0.55))
+LEAST_RATE, MOST_RATE, MOST_ROUNDS = 0.03, 0.4, 150
+USUAL_SHARE = 0.8  # at which trees are compared, before their own share is known
 
 Options = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Trees:
+    """A booster that also sees each category's first level, for which the encoder has no column."""
+
+    categories: list[slice]
+    booster: Booster
+
+    def logits(self, X: np.ndarray) -> np.ndarray:
+        """(n_rows, n_features) -> (n_rows,)."""
+        return self.booster.logits(_with_first_levels(X, self.categories))
+
+
+@dataclass(frozen=True)
+class Pilots:
+    """What one kind of tree achieved on held-out rows."""
+
+    added: np.ndarray  # to the logits of `Run.judged`
+    distance: float  # the sum of the learning rates that got there
+    gains: np.ndarray  # (n_pilots, n_features): the loss that splits on each column removed
+
+
 def correct(run: Run) -> Correction:
     """Add the trees that the run's rows support."""
-    binned, rows = bin_features(run.X), np.arange(len(run.y))
-    terms: list[Term] = []
-    if run.has("steps") and (steps := _step_options(run)):
-        terms.append(_grow(_begin(run, binned, 0, rows, steps), STEP_ROUNDS, until_stuck=True))
-        # The pilots share these steps, which saw their held-out rows. That flatters the start a
-        # little, and so errs towards fewer interactions.
-        run = replace(run, start=run.start + terms[0].logits(run.X))
+    run = replace(run, X=_with_first_levels(run.X, run.categories))
+    binned, n_rows = bin_features(run.X), len(run.y)
+    if run.has("steps"):
+        run = _with_steps(run, binned)
+    if not run.has("interactions") or not can_split(binned):
+        return run.uncorrected()
 
-    # Random cut points do not follow the noise in the labels, and many of them average to a curve.
-    options: Options = {
-        "extra_trees": run.has("random_cuts"),
-        "num_leaves": int(np.clip(len(rows) / 40, 8, 63)),
-        "min_data_in_leaf": 2,
-        "lambda_l2": 0.5,
-    }
-    path, losses = _pilots(run, binned, options)
-    if run.choose(losses) > 0 and run.has("random_cuts"):
-        # They blur a sharp corner, though. There, the best cuts win by a clear margin.
-        sharp = options | {"extra_trees": False, "min_data_in_leaf": 15}
-        sharp["num_leaves"] = min(options["num_leaves"], 16)
-        rival = _pilots(run, binned, sharp, hopeless=min(losses))
-        if min(rival[1]) < 0.93 * min(losses):
-            options, (path, losses) = sharp, rival
-    position = run.choose(losses)
-    distance = float(between(np.cumsum([0] + [n * rate for n, rate in STAGES]), position))
-    fitted = run.start[0]
-    if distance > 0:
-        rounds = min(int(np.ceil(distance / RATE)), MOST_ROUNDS)
-        trees = _begin(run, binned, 0, rows, options | {"learning_rate": distance / rounds})
-        terms.append(_grow(trees, rounds))
-        fitted = fitted + terms[-1].logits(run.X)
-    return Correction(terms, between(path, position), fitted, distance)
+    # Best cuts find what the standard booster would. With many rows it wastes little of that, so
+    # we can afford to pass over little.
+    budget = 0.002 + 6 / n_rows
+    leaves = {"num_leaves": int(np.clip(n_rows / 40, 8, 31))}
+    best = leaves | {"min_data_in_leaf": 5, "lambda_l2": 0.01 + 35 * run.noise}
+    sharp = _pilots(run, binned, [best] * len(run.pilots))
+    if run.choose(sharp.added, budget)[0] == 0:
+        return run.uncorrected()
+
+    # Random cuts do not follow the noise in the labels, and many of them average to a curve.
+    # They blur a corner, though, so best cuts keep the weight that they clearly earn.
+    random = leaves | {"extra_trees": True, "min_data_in_leaf": 2, "lambda_l2": 0.5 + 8 * run.noise}
+    smooth, weight = sharp, 1.0
+    if run.has("random_cuts"):
+        smooth = _pilots(run, binned, [random | _focus(run, own) for own in sharp.gains])
+        blends = [(1 - w) * smooth.added + w * sharp.added for w in SHARES]
+        losses = [run.loss(blend, USUAL_SHARE) + 1e-12 for blend in blends]
+        weight = float(between(SHARES, plainest(losses, min(0.02, budget / 3 / min(losses)))))
+    added = (1 - weight) * smooth.added + weight * sharp.added
+    share = run.choose(added, budget)[0]
+    random |= _focus(run, sharp.gains.sum(0))
+    kinds = ((1 - weight, smooth.distance, random), (weight, sharp.distance, best))
+    terms = [_final(run, binned, *kind) for kind in kinds if kind[0] * share > 0]
+    return run.corrected(share, added, terms)
 
 
-def _step_options(run: Run) -> Options:
-    """One column a tree, and only splits that chance is unlikely to offer among so many columns.
+def _final(
+    run: Run, binned: lightgbm.Dataset, weight: float, distance: float, options: Options
+) -> tuple[float, Trees, np.ndarray]:
+    """Trees of one kind on all rows, with their weight and what they add to those rows' logits."""
+    rounds = np.clip(weight * MOST_ROUNDS, distance / MOST_RATE, distance / LEAST_RATE)
+    rounds, rows = int(np.ceil(rounds)), np.arange(len(run.y))
+    offsets = run.offsets(0, rows)
+    trees = _begin(run, binned, 0, rows, offsets, options | {"learning_rate": distance / rounds})
+    for _ in range(rounds):
+        trees.update()
+    added = _training_logits(trees) - offsets
+    return weight, Trees(run.categories, Booster.finished(trees)), added
 
-    The start already covers a column of two values, so with no other there are no options.
+
+def _with_first_levels(X: np.ndarray, categories: list[slice]) -> np.ndarray:
+    return np.column_stack([X, *(X[:, levels].sum(1) for levels in categories)])
+
+
+def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
+    """Add one-column trees to the start, with only splits that chance is unlikely to offer.
+
+    The pilots share these steps, which saw their held-out rows. That flatters the start a little,
+    and so errs towards fewer interactions.
     """
-    columns = np.flatnonzero(np.bincount(run.ramps.columns) > 1).tolist()
-    if not columns:
-        return {}
-    return {
+    columns = np.flatnonzero(np.bincount(run.features.ramps.columns) > 1).tolist()
+    if not columns:  # the start already covers a column of two values
+        return run
+    options = {
         "interaction_constraints": [[column] for column in columns],
         "min_gain_to_split": 2.5 + 1.5 * np.log(len(columns)),
         "learning_rate": 0.3,
@@ -71,34 +113,41 @@ def _step_options(run: Run) -> Options:
         "min_data_in_leaf": 5,
         "lambda_l2": 0.1,
     }
+    trees = _begin(run, binned, 0, np.arange(len(run.y)), run.start[0], options)
+    for _ in range(STEP_ROUNDS):
+        if trees.update():  # no such split is left
+            break
+    start = run.start + (_training_logits(trees) - run.start[0])
+    steps = Trees(run.categories, Booster.finished(trees))
+    return replace(run, terms=[*run.terms, steps], start=start)
 
 
-def _pilots(
-    run: Run, binned: lightgbm.Dataset, options: Options, hopeless: float = np.inf
-) -> tuple[list[np.ndarray], list[float]]:
-    """Held-out logits and their loss, at the start and after each stage, while the loss falls.
+def _focus(run: Run, gains: np.ndarray) -> Options:
+    """Discount the splits of columns in which the best cuts found little."""
+    discounts = np.minimum(1, relative(gains + 1e-9) ** 0.7)
+    return {"feature_contri": discounts.tolist()} if run.has("focus") else {}
 
-    The pilots also give up if their loss is still above `hopeless` after four stages.
-    """
-    path, losses = [run.held_out_start], [run.loss(run.held_out_start)]
-    if not run.has("interactions"):
-        return path, losses
-    pilots = [
-        _begin(run, binned, 1 + k, run.training_rows(fold), options)
-        for k, fold in enumerate(run.pilots)
-    ]
+
+def _pilots(run: Run, binned: lightgbm.Dataset, options: list[Options]) -> Pilots:
+    """Boost a pilot for each fold, with its own options, while the held-out loss falls."""
+    pilots = []
+    for k, (fold, own) in enumerate(zip(run.pilots, options, strict=True), 1):
+        rows = run.training_rows(fold)
+        pilots.append(_begin(run, binned, k, rows, run.offsets(k, rows), own))
+    path, losses = [np.zeros(len(run.judged))], []
     for rounds, rate in STAGES:
-        gains = [
+        further = [
             _advance(trees, rounds, rate, run.X[fold])
             for trees, fold in zip(pilots, run.pilots, strict=True)
         ]
-        path.append(path[-1] + np.concatenate(gains))
-        losses.append(run.loss(path[-1]))
-        # Two stages always run: a pure interaction takes some trees to show.
-        rising = len(losses) > 2 and losses[-1] > losses[-2]
-        if rising or (len(losses) > 4 and losses[-1] > hopeless):
+        path.append(path[-1] + np.concatenate(further))
+        losses.append(run.loss(path[-1], USUAL_SHARE))
+        if np.argmin(losses) < len(losses) - 2:  # a pure interaction takes some trees to show
             break
-    return path, losses
+    position = plainest(losses, 0.004)
+    distance = float(between(np.cumsum([n * rate for n, rate in STAGES]), position))
+    gains = np.array([trees.feature_importance("gain") for trees in pilots])
+    return Pilots(between(path[1:], position), distance, gains)
 
 
 def _advance(trees: lightgbm.Booster, rounds: int, rate: float, X: np.ndarray) -> np.ndarray:
@@ -113,16 +162,26 @@ def _advance(trees: lightgbm.Booster, rounds: int, rate: float, X: np.ndarray) -
 
 
 def _begin(
-    run: Run, binned: lightgbm.Dataset, k: int, rows: np.ndarray, options: Options
+    run: Run,
+    binned: lightgbm.Dataset,
+    k: int,
+    rows: np.ndarray,
+    logits: np.ndarray,
+    options: Options,
 ) -> lightgbm.Booster:
-    """A booster that is to correct row `k` of `run.start`."""
+    """A booster that is to correct the logits of `rows`, with the run's seed number `k`."""
     seed = int(run.job.rng("init").integers(2**31, size=len(run.start))[k])
-    labels, logits = run.y[rows], run.start[k, rows]
+    labels = run.y[rows]
     return start_booster(binned, rows, labels, logits, objective="binary", seed=seed, **options)
 
 
-def _grow(trees: lightgbm.Booster, rounds: int, until_stuck: bool = False) -> Booster:
-    for _ in range(rounds):
-        if trees.update() and until_stuck:  # with random cuts, the next tree may still split
-            break
-    return Booster.finished(trees)
+def _training_logits(trees: lightgbm.Booster) -> np.ndarray:
+    """The rows' logits as boosting left them, which saves a walk through every tree."""
+    seen = []
+
+    def keep(scores: np.ndarray, _: lightgbm.Dataset) -> list:
+        seen.append(logit(scores.clip(1e-15, 1 - 1e-15)))
+        return []
+
+    trees.eval_train(keep)
+    return seen[0]

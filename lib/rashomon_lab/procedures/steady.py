@@ -16,18 +16,23 @@ from threadpoolctl import ThreadpoolController
 
 from rashomon_lab.losses import CrossEntropy, sigmoid
 from rashomon_lab.procedures import Fit
-from rashomon_lab.procedures._additive import RELEVANCE, fit_additive
+from rashomon_lab.procedures._additive import fit_additive, strongest
 from rashomon_lab.procedures._choice import calibrate
 from rashomon_lab.procedures._correction import Run, Term
+from rashomon_lab.procedures._features import Features, categories
 from rashomon_lab.procedures._ramps import Ramps
 from rashomon_lab.sampling import Data, Job, folds
 from rashomon_lab.settings import Settings
 
 THRESHOLD = 0.5
-PARTS = ("start", "ramps", "relevance", "tolerance", "steps", "interactions", "random_cuts", "lean")
+PARTS = (
+    *("start", "ramps", "trends", "relevance", "tolerance"),
+    *("steps", "interactions", "relearning", "focus", "random_cuts", "lean"),
+)
 
-LEAN = 0.1  # logits towards a very rare class, which gives back the recall that shrinking costs
-MOST_PILOTS, ENOUGH_JUDGED = 3, 5000
+# Logits towards a very rare class, which give back the recall that shrinking costs.
+LEAN = {"mlp": 0.05, "lightgbm": 0.1}
+MOST_PILOTS, ENOUGH_JUDGED = 2, 5000
 _BLOCK = 16384  # rows scored at a time
 # A study gives `epochs` to every network, so it is passed over rather than refused.
 _ACCEPTED = {"model", "procedure", "protocol", "ensemble", "n_models", "seed", "device", "epochs"}
@@ -38,16 +43,16 @@ _thread_pools = cache(ThreadpoolController)
 class Steady:
     """A logit that is the calibrated sum of its terms: the start, and then any corrections."""
 
-    terms: list[Term]
+    terms: list[tuple[float, Term]]  # each with its weight
     slope: float
     intercept: float
-    strength: float  # of the interactions: a share of the hidden layer, or the trees' summed rates
+    strength: float  # the share of the correction that was admitted, from 0 to 1
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
         blocks = np.split(X, range(_BLOCK, len(X), _BLOCK))
-        logits = np.concatenate([np.sum([t.logits(b) for t in self.terms], 0) for b in blocks])
-        return sigmoid(self.slope * logits + self.intercept)
+        logits = [np.sum([w * term.logits(b) for w, term in self.terms], 0) for b in blocks]
+        return sigmoid(self.slope * np.concatenate(logits) + self.intercept)
 
 
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
@@ -66,24 +71,13 @@ def _check(settings: Settings) -> None:
 
 
 def _fit(data: Data, job: Job) -> Fit:
-    without, rows = job.settings.without, job.rows(data)
+    rows = job.rows(data)
     fold = folds(data, rows, 5, job.rng("split"))
     rows = rows[np.argsort(fold, kind="stable")]
     X, y = np.asarray(data.X[rows], dtype=np.float32), data.y[rows]
     slices = [slice(a, b) for a, b in pairwise(np.unique([0, *np.cumsum(np.bincount(fold))]))]
 
-    ramps = Ramps.of(X)
-    curves = Ramps.of(X, most=1) if "ramps" in without else ramps
-    start, logits = fit_additive(
-        curves.subset(np.arange(0)) if "start" in without else curves,
-        X,
-        y,
-        slices,
-        tolerance=0 if "tolerance" in without else min(0.75 / np.sqrt(len(y)), 0.015),
-        relevance=0 if "relevance" in without else RELEVANCE,
-    )
-    pilots = [part for part in slices[:MOST_PILOTS] if part.start < ENOUGH_JUDGED]
-    run = Run(job, X, y, ramps, pilots, logits)
+    run = _start(job, X, y, slices)
     if job.settings.model == "mlp":
         from rashomon_lab.procedures._steady_network import correct
     else:
@@ -93,8 +87,27 @@ def _fit(data: Data, job: Job) -> Fit:
     # The slope comes from held-out rows, as the start's did. The intercept can use all of them.
     slope = calibrate(correction.held_out, run.judged)[0] if correction.strength else 1.0
     intercept = calibrate(correction.fitted, y, slope)[1]
-    intercept += LEAN * (1 - 2 * y.mean()) * run.has("lean")
-    model = Steady([start, *correction.terms], slope, intercept, correction.strength)
+    intercept += LEAN[job.settings.model] * (1 - 2 * y.mean()) * run.has("lean")
+    model = Steady(correction.terms, slope, intercept, correction.strength)
     held_out = slope * correction.held_out + intercept
     loss = float(CrossEntropy().value(held_out, run.judged))
     return Fit(model, sigmoid(held_out), run.judged, loss)
+
+
+def _start(job: Job, X: np.ndarray, y: np.ndarray, slices: list[slice]) -> Run:
+    """Fit the start to rows that are sorted into the folds `slices`."""
+    without, levels = job.settings.without, categories(X)
+    ramps = strongest(Ramps.of(X, most=1) if "ramps" in without else Ramps.of(X), X, y)
+    features = Features.of(ramps, X, None if "trends" in without else levels)
+    values = features(X)
+    used = 0 if "start" in without else len(values)
+    start, logits = fit_additive(
+        features.rescaled(np.arange(used), np.ones(used)),
+        values[:used],
+        y,
+        slices,
+        tolerance=0 if "tolerance" in without else min(0.9 / np.sqrt(len(y)), 0.022),
+        relevance="relevance" not in without,
+    )
+    pilots = [part for part in slices[:MOST_PILOTS] if part.start < ENOUGH_JUDGED]
+    return Run(job, X, y, levels, features, values, pilots, [start], logits)

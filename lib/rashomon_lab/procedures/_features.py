@@ -1,0 +1,86 @@
+"""What a steady model reads: each column's ramps, and a few sums of them that are often enough.
+
+Ridge regression favours whatever one feature can express. So a straight line and a trend across a
+category's levels each get a feature of their own, and can be learnt from few rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from rashomon_lab.procedures._ramps import Ramps
+
+RARITY = 0.75  # how far a rare level is scaled up: 0 not at all, 1 to a common spread
+WIGGLE = 1.2  # the variance that a column's ramps share
+TREND = 0.38  # the spread of a trend
+
+
+def categories(X: np.ndarray) -> list[slice]:
+    """The stretches of X (n_rows, n_features) that one-hot code a category: 0 or 1, never two 1."""
+    found: list[slice] = []
+    taken = np.zeros(len(X), dtype=bool)
+    for j in np.flatnonzero(((X == 0) | (X == 1)).all(0)).tolist():
+        level = X[:, j] == 1
+        if found and found[-1].stop == j and not (taken & level).any():
+            found[-1], taken = slice(found[-1].start, j + 1), taken | level
+        else:
+            found, taken = [*found, slice(j, j + 1)], level
+    return [levels for levels in found if levels.stop - levels.start > 1]
+
+
+@dataclass(frozen=True)
+class Features:
+    """Weighted sums of centred ramps, each scaled by the size that its effect is likely to have."""
+
+    ramps: Ramps
+    means: np.ndarray  # (n_ramps,)
+    mixing: sparse.csr_array  # (n_inputs, n_ramps)
+    parts: np.ndarray  # (n_inputs,): one column's ramps are one part, and each sum is another
+
+    @classmethod
+    def of(cls, ramps: Ramps, X: np.ndarray, categories: list[slice] | None) -> "Features":
+        """Centre and scale the features on X (n_rows, n_features).
+
+        With None in place of X's categories, there are only the ramps and no sums.
+        """
+        heights = ramps.heights(X)
+        means = heights.mean(1)
+        heights -= means[:, None]
+        counts = np.bincount(ramps.columns)
+        scales = _scale(heights) * np.sqrt(np.minimum(1, WIGGLE / counts[ramps.columns]))
+        trends, firsts = [], []
+        if categories is not None:
+            widths = ramps.high - ramps.low
+            trends += [widths * (ramps.columns == j) for j in np.flatnonzero(counts > 1)]
+            for levels in categories:
+                # The encoder drops a first level. Shrinking would pull all others towards it.
+                firsts.append((ramps.columns >= levels.start) & (ramps.columns < levels.stop))
+                trends.append(firsts[-1] * (ramps.columns - levels.start + 1))
+        rows = np.array(trends + firsts, dtype=np.float32).reshape(len(trends + firsts), len(means))
+        summed = sparse.csr_array(rows) @ heights
+        sizes = _scale(summed)
+        sizes[: len(trends)] = TREND / np.maximum(summed[: len(trends)].std(1), 1e-3)
+        blocks = [sparse.diags_array(scales), sparse.csr_array(rows * sizes[:, None])]
+        mixing = sparse.vstack(blocks, format="csr", dtype=np.float32)
+        parts = np.append(ramps.columns, len(counts) + np.arange(len(rows)))
+        return cls(ramps, means, mixing, parts)
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        """(n_rows, n_features) -> (n_inputs, n_rows)."""
+        return self.mixing @ (self.ramps.heights(X) - self.means[:, None])
+
+    def rescaled(self, keep: np.ndarray, factors: np.ndarray) -> "Features":
+        """The features at the positions `keep`, each multiplied by its factor."""
+        mixing = sparse.diags_array(factors) @ self.mixing[keep]
+        return replace(self, mixing=mixing, parts=self.parts[keep])
+
+
+def relative(sizes: np.ndarray) -> np.ndarray:
+    """Each size over that of a typical large one, so that many tiny ones change nothing."""
+    return sizes * sizes.sum() / (sizes @ sizes + 1e-30)
+
+
+def _scale(centred: np.ndarray) -> np.ndarray:
+    spread = np.sqrt(np.einsum("kn,kn->k", centred, centred) / centred.shape[1])
+    return (0.5 / np.maximum(spread, 0.05)) ** RARITY
