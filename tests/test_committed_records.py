@@ -37,7 +37,7 @@ def test_a_retrained_record_matches_the_committed_one(settings, tmp_path):
     assert not (tmp_path / "read").exists(), "the record is not committed"
     # Another CPU rounds differently, which can move a network's best epoch. A fixed threshold
     # keeps that small: these limits are well under the gap between two repetitions.
-    advice = "If results were meant to change, raise RESULTS_VERSION and publish again."
+    advice = "If results were meant to change, raise the number in records.py and publish again."
     assert fresh.ambiguity == pytest.approx(committed.ambiguity, rel=0.08), advice
     for name, limit in (("accuracy", 0.001), ("recall", 0.006), ("brier", 0.0002)):
         assert fresh[name] == pytest.approx(committed[name], abs=limit), advice

@@ -56,6 +56,25 @@ def scorecard(records: pd.DataFrame, method: str, baseline: str) -> pd.DataFrame
     )
 
 
+def in_brief(records: pd.DataFrame, method: str, baseline: str) -> pd.DataFrame:
+    """A scorecard of many tables as one row a family, with the training time beside it."""
+    ratios, card = times_lower(records, method, baseline), scorecard(records, method, baseline)
+    seconds = records.pivot_table("seconds", BY, "method")
+    changes = {name: tables.paired(records, name, method, baseline, BY) for name in GUARDS}
+    rows = {}
+    for family, own in ratios.groupby("family", sort=False):
+        known, beyond = own["mean"].dropna(), card.loc[family, "Beyond allowance"]
+        fits = seconds.loc[family, method] / seconds.loc[family, baseline]
+        row = {"Tables": len(own), "Times lower": f"{np.exp(np.log(known).mean()):.2f}"}
+        row |= {"Under 1.3": int((known < 1.3).sum()), "No ratio": len(own) - len(known)}
+        for name, (heading, scale, spec, _) in GUARDS.items():
+            change = changes[name].loc[changes[name]["family"] == family, "mean"]
+            row[heading] = f"{scale * change.median():{spec}}"
+        row["Beyond allowance"] = f"{(beyond != '').sum()} ({beyond.str.contains('clearly').sum()})"
+        rows[family] = row | {"Fits": f"{fits.median():.1f} ({fits.max():.1f})"}
+    return pd.DataFrame(rows).T.rename_axis("Family")
+
+
 def trade_offs(records: pd.DataFrame, cost: pd.DataFrame) -> Figure:
     """Ambiguity against accuracy and against recall: a row a dataset, two panels a family.
 
