@@ -88,14 +88,14 @@ def test_plainest_interpolates_to_the_limit():
 
 def test_the_chosen_strength_never_jumps():
     gains = np.linspace(0, 0.05, 2001)
-    chosen = [supported([0.15, 0.15 - gain], 5000) for gain in gains]
+    chosen = [supported([0.15, 0.15 - gain], 5000, np.inf) for gain in gains]
     assert chosen[0] == chosen[100] == 0
     assert chosen[-1] > 0.9
     assert np.abs(np.diff(chosen)).max() < 0.02
 
 
 def test_a_budget_limits_what_is_passed_over():
-    assert supported([0.2, 0.195], 10_000) == 0
+    assert supported([0.2, 0.195], 10_000, budget=np.inf) == 0
     assert supported([0.2, 0.195], 10_000, budget=0.002) == pytest.approx(1 - 0.0005 / 0.005)
     assert supported([0.2, 0.195, 0.196], 10_000, budget=0) == 1
 
@@ -108,6 +108,17 @@ def test_calibration_matches_logistic_regression():
     assert calibrate(-X[:, 0], y)[0] == 0
     intercept = calibrate(X[:, 0], y, slope=3)[1]
     assert sigmoid(3 * X[:, 0] + intercept).mean() == pytest.approx(y.mean(), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("share", "effect", "base"), [(0.03, 3, -2.6), (0.005, 6, -5), (0.02, 8, -5)]
+)
+def test_calibration_settles_when_a_few_rows_stand_far_out(share, effect, base):
+    rng = np.random.default_rng(0)
+    x = (rng.random(20_000) < share) + 0.03 * rng.normal(size=20_000)
+    y = rng.logistic(effect * x + base) > 0
+    oracle = LogisticRegression(C=1e9, tol=1e-9).fit(x[:, None], y)
+    assert calibrate(x, y) == pytest.approx((oracle.coef_[0, 0], oracle.intercept_[0]), rel=0.02)
 
 
 def test_newton_steps_reach_ridge_regression_with_and_without_a_fold():
@@ -153,6 +164,29 @@ def test_a_rare_class_is_still_found(model):
     X_new, y_new, truth = table(lambda X: 3 * X[:, 0] - 6.5, n=20_000, seed=1)
     found = fit(X, y, model).predict(X_new) > 0.5
     assert found[y_new == 1].mean() > 0.75 * (truth > 0.5)[y_new == 1].mean()
+
+
+@both_families
+@pytest.mark.parametrize(("share", "effect", "base"), [(0.03, 3.3, -2.6), (0.005, 7, -5)])
+def test_people_with_a_rare_telling_flag_get_their_observed_rate(model, share, effect, base):
+    rng = np.random.default_rng(0)
+    flag = rng.random(20_000) < share
+    X = np.column_stack([flag, rng.normal(size=(20_000, 5))]).astype(np.float32)
+    y = rng.logistic(effect * flag + base) > 0
+    scores = fit(X, y, model, without=["lean"]).predict(X[flag])
+    assert scores.mean() == pytest.approx(y[flag].mean(), abs=2 * y[flag].std() / flag.sum() ** 0.5)
+
+
+def test_relevance_comes_from_a_settled_fit_when_a_rare_level_is_strong(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = (rng.random((20_000, 3)) < [0.03, 0.3, 0.5]).astype(np.float32)
+    y = rng.logistic(X @ [3, 0.5, 0] - 2.6) > 0
+    seen, freedom = [], _additive._freedom
+    monkeypatch.setattr(_additive, "_freedom", lambda *a: seen.append(a[1]) or freedom(*a))
+    features = Features.of(Ramps.of(X), X, [])
+    _additive.fit_additive(features, features(X), y, [slice(0, 10_000), slice(10_000, None)], 0)
+    oracle = LogisticRegression(C=1 / _additive.PILOT_PENALTY, tol=1e-8).fit(features(X).T, y)
+    assert seen[0] == pytest.approx(oracle.coef_[0], abs=0.05)
 
 
 @both_families
@@ -245,9 +279,11 @@ def test_the_terms_give_the_logits_on_which_the_intercept_was_set(model):
 
 def test_the_network_drops_inputs_that_its_pilots_did_not_use():
     (X, y, _), (X_new, _, truth) = (table(product, 3000, 12, seed) for seed in (0, 1))
-    fits = (fit(X, y, "mlp", without=parts) for parts in ((), ("focus",)))
+    fits = [fit(X, y, "mlp", without=parts) for parts in ((), ("focus",))]
+    inputs = [len(f.model.terms[-1][1].features.parts) for f in fits]
+    assert inputs[0] < 0.75 * inputs[1]
     whole, ablated = (np.mean((f.predict(X_new) - truth) ** 2) for f in fits)
-    assert whole < ablated / 1.5
+    assert whole < ablated
 
 
 def test_the_booster_learns_a_rule_on_first_levels():

@@ -19,7 +19,7 @@ from rashomon_lab.storage import digest, write_whole
 FORMAT = 1  # of the file; raise it only together with a migration in `read`
 RESULTS_VERSION = 1  # raise it when a change to the code changes results
 # A change to one procedure raises its own number instead, so that all other records stay in use.
-REVISIONS = {"steady": 1}
+REVISIONS = {"steady": 2}
 
 Rows = Sequence[dict[str, Any]]
 

@@ -66,8 +66,16 @@ def fit_additive(
     freedoms = [np.ones(len(values))] * len(systems)
     if relevance and len(values):
         even = PILOT_PENALTY / freedoms[0]
-        pilot = _systems(design, labels, _solve(systems[0], even), folds)
+        # From a flat start, Newton's step overshoots where a class is rare, and the next would
+        # swing back by an amount that differs wildly between runs. Calibration is its line search.
+        first = _solve(systems[0], even)
+        pilot = _systems(design, labels, _scaled(first, *calibrate(first @ design, y)), folds)
         freedoms = [_freedom(features.parts, _solve(system, even)[:-1]) for system in pilot]
+
+    # A fold's model gets the same penalty a row. It would otherwise shrink more than the model of
+    # all rows, which its calibration would then stretch too far.
+    shares = [1.0, *(1 - len(y[fold]) / len(y) for fold in folds)]
+    freedoms = [freedom / share for freedom, share in zip(freedoms, shares, strict=True)]
 
     path: list[np.ndarray] = []
     losses: list[float] = []
@@ -82,9 +90,7 @@ def fit_additive(
         held_out = np.concatenate([weights[1 + k] @ design[:, f] for k, f in enumerate(folds)])
         # Shrinking steadies the direction, and calibration then restores the scale.
         slope, intercept = calibrate(held_out, y)
-        weights *= slope
-        weights[:, -1] = intercept
-        path.append(weights)
+        path.append(_scaled(weights, slope, intercept))
         losses.append(float(np.mean((expit(slope * held_out + intercept) - y) ** 2)))
         if len(losses) > 2 and losses[-1] > losses[-2] > losses[-3]:
             break
@@ -92,6 +98,13 @@ def fit_additive(
     weights = between(path, plainest(losses, tolerance)).astype(np.float32)
     own = weights[0, :-1].astype(float) @ features.mixing
     return Additive(features.ramps, own, weights[0, -1] - own @ features.means), weights @ design
+
+
+def _scaled(weights: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+    """The weights (..., n_inputs + 1) whose logits are `slope` times theirs, plus `intercept`."""
+    scaled = weights * slope
+    scaled[..., -1] += intercept
+    return scaled
 
 
 def _freedom(parts: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ def plainest(losses: Sequence[float], tolerance: float) -> float:
     return k - (limit - losses[k]) / (losses[k - 1] - losses[k]) if k else 0.0
 
 
-def supported(losses: Sequence[float], n_rows: int, budget: float = np.inf) -> float:
+def supported(losses: Sequence[float], n_rows: int, budget: float) -> float:
     """How far to go along a correction's held-out Brier scores, of which the first is without it.
 
     A small gain is passed over: runs would disagree on whether it is there. Of a large one, all
@@ -56,14 +56,24 @@ def calibrate(logits: np.ndarray, y: np.ndarray, slope: float | None = None) -> 
     design = np.array([(logits - centre) / spread, np.ones(len(y))])
     fitted = np.array([(slope or 0) * spread, np.log(targets.mean() / (1 - targets.mean()))])
     free = slice(int(slope is not None), 2)
+
+    def loss(weights: np.ndarray) -> float:
+        z = weights @ design
+        return float(np.sum(np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))) - targets @ z)
+
+    least, step = loss(fitted), np.zeros(2)
     for _ in range(50):
         scores = sigmoid(fitted @ design)
         curvature = (design[free] * (scores * (1 - scores))) @ design[free].T
         curvature += 1e-3 * np.eye(len(curvature))
-        step = np.linalg.solve(curvature, design[free] @ (targets - scores))
-        fitted[free] += step / max(1, np.abs(step).max() / 2)
-        if np.abs(step).max() < 0.01:
+        step[free] = np.linalg.solve(curvature, design[free] @ (targets - scores))
+        # A whole step overshoots where a few rows stand far out, and never finds its way back.
+        while np.abs(step).max() >= 0.001 and (value := loss(fitted + step)) > least:
+            step /= 2
+        fitted += step
+        if np.abs(step).max() < 0.005:
             break
+        least = value
     if fitted[0] < 0:
         return calibrate(logits, y, 0.0)
     return fitted[0] / spread, fitted[1] - fitted[0] * centre / spread

@@ -11,7 +11,8 @@ from rashomon_lab.procedures._choice import between, held_out_brier, supported
 from rashomon_lab.procedures._features import Features
 from rashomon_lab.sampling import Job
 
-KEPT = 0.35  # of the start's logit; see `Run.offsets`
+KEPT = 0.3  # of the start's logit; see `Run.offsets`
+SOFTNESS = 0.035  # how far a label is moved towards the other; see `Run.targets`
 SHARES = np.linspace(0, 1, 6)  # at which a blend is tried
 
 
@@ -63,6 +64,18 @@ class Run:
         """The start's Brier score on its own rows."""
         return float(np.mean((sigmoid(self.start[0]) - self.y) ** 2))
 
+    @property
+    def budget(self) -> float:
+        """The largest gain in Brier score that may be passed over.
+
+        With many rows the standard model wastes little of a gain, so we can afford to waste little.
+        """
+        return 0.001 + 10 / len(self.y)
+
+    def targets(self, rows: np.ndarray) -> np.ndarray:
+        """Softened labels. Easy rows then keep a say, and the few hardest do not decide alone."""
+        return self.y[rows] + SOFTNESS * self.has("soft_labels") * (1 - 2.0 * self.y[rows])
+
     def training_rows(self, fold: slice) -> np.ndarray:
         return np.delete(np.arange(len(self.y)), fold)
 
@@ -84,10 +97,10 @@ class Run:
         """The held-out Brier score with a share of the logits that the pilots add."""
         return held_out_brier(self._left(share) * self.held_out_start + share * added, self.judged)
 
-    def choose(self, added: np.ndarray, budget: float = np.inf) -> tuple[float, float]:
+    def choose(self, added: np.ndarray) -> tuple[float, float]:
         """The share of them that is supported, and the least loss as a part of the start's."""
         losses = [self.loss(added, share) for share in SHARES]
-        position = supported(losses, len(self.y), budget if self.has("tolerance") else 0)
+        position = supported(losses, len(self.y), self.budget if self.has("tolerance") else 0)
         return float(between(SHARES, position)), min(losses) / max(losses[0], 1e-12)
 
     def uncorrected(self) -> Correction:

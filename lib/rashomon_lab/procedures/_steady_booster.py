@@ -52,13 +52,11 @@ def correct(run: Run) -> Correction:
     if not run.has("interactions") or not can_split(binned):
         return run.uncorrected()
 
-    # Best cuts find what the standard booster would. With many rows it wastes little of that, so
-    # we can afford to pass over little.
-    budget = 0.002 + 6 / n_rows
+    # Best cuts find what the standard booster would.
     leaves = {"num_leaves": int(np.clip(n_rows / 40, 8, 31))}
     best = leaves | {"min_data_in_leaf": 5, "lambda_l2": 0.01 + 35 * run.noise}
     sharp = _pilots(run, binned, [best] * len(run.pilots))
-    if run.choose(sharp.added, budget)[0] == 0:
+    if run.choose(sharp.added)[0] == 0:
         return run.uncorrected()
 
     # Random cuts do not follow the noise in the labels, and many of them average to a curve.
@@ -69,9 +67,10 @@ def correct(run: Run) -> Correction:
         smooth = _pilots(run, binned, [random | _focus(run, own) for own in sharp.gains])
         blends = [(1 - w) * smooth.added + w * sharp.added for w in SHARES]
         losses = [run.loss(blend, USUAL_SHARE) + 1e-12 for blend in blends]
-        weight = float(between(SHARES, plainest(losses, min(0.02, budget / 3 / min(losses)))))
+        tolerance = min(0.02, run.budget / 3 / min(losses))
+        weight = float(between(SHARES, plainest(losses, tolerance)))
     added = (1 - weight) * smooth.added + weight * sharp.added
-    share = run.choose(added, budget)[0]
+    share = run.choose(added)[0]
     random |= _focus(run, sharp.gains.sum(0))
     kinds = ((1 - weight, smooth.distance, random), (weight, sharp.distance, best))
     terms = [_final(run, binned, *kind) for kind in kinds if kind[0] * share > 0]
@@ -84,11 +83,10 @@ def _final(
     """Trees of one kind on all rows, with their weight and what they add to those rows' logits."""
     rounds = np.clip(weight * MOST_ROUNDS, distance / MOST_RATE, distance / LEAST_RATE)
     rounds, rows = int(np.ceil(rounds)), np.arange(len(run.y))
-    offsets = run.offsets(0, rows)
-    trees = _begin(run, binned, 0, rows, offsets, options | {"learning_rate": distance / rounds})
+    trees = _begin(run, binned, 0, rows, options | {"learning_rate": distance / rounds})
     for _ in range(rounds):
         trees.update()
-    added = _training_logits(trees) - offsets
+    added = _training_logits(trees) - run.offsets(0, rows)
     return weight, Trees(run.categories, Booster.finished(trees)), added
 
 
@@ -106,6 +104,7 @@ def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
     if not columns:  # the start already covers a column of two values
         return run
     options = {
+        "objective": "binary",
         "interaction_constraints": [[column] for column in columns],
         "min_gain_to_split": 2.5 + 1.5 * np.log(len(columns)),
         "learning_rate": 0.3,
@@ -113,7 +112,7 @@ def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
         "min_data_in_leaf": 5,
         "lambda_l2": 0.1,
     }
-    trees = _begin(run, binned, 0, np.arange(len(run.y)), run.start[0], options)
+    trees = start_booster(binned, np.arange(len(run.y)), run.y, run.start[0], **options)
     for _ in range(STEP_ROUNDS):
         if trees.update():  # no such split is left
             break
@@ -132,8 +131,7 @@ def _pilots(run: Run, binned: lightgbm.Dataset, options: list[Options]) -> Pilot
     """Boost a pilot for each fold, with its own options, while the held-out loss falls."""
     pilots = []
     for k, (fold, own) in enumerate(zip(run.pilots, options, strict=True), 1):
-        rows = run.training_rows(fold)
-        pilots.append(_begin(run, binned, k, rows, run.offsets(k, rows), own))
+        pilots.append(_begin(run, binned, k, run.training_rows(fold), own))
     path, losses = [np.zeros(len(run.judged))], []
     for rounds, rate in STAGES:
         further = [
@@ -162,17 +160,12 @@ def _advance(trees: lightgbm.Booster, rounds: int, rate: float, X: np.ndarray) -
 
 
 def _begin(
-    run: Run,
-    binned: lightgbm.Dataset,
-    k: int,
-    rows: np.ndarray,
-    logits: np.ndarray,
-    options: Options,
+    run: Run, binned: lightgbm.Dataset, k: int, rows: np.ndarray, options: Options
 ) -> lightgbm.Booster:
-    """A booster that is to correct the logits of `rows`, with the run's seed number `k`."""
+    """A booster that is to correct row `k` of `run.start` on `rows`."""
     seed = int(run.job.rng("init").integers(2**31, size=len(run.start))[k])
-    labels = run.y[rows]
-    return start_booster(binned, rows, labels, logits, objective="binary", seed=seed, **options)
+    options = options | {"objective": "cross_entropy", "seed": seed}
+    return start_booster(binned, rows, run.targets(rows), run.offsets(k, rows), **options)
 
 
 def _training_logits(trees: lightgbm.Booster) -> np.ndarray:

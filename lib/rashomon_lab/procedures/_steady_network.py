@@ -10,11 +10,12 @@ from rashomon_lab.network import Member, Network, train_stack
 from rashomon_lab.procedures._correction import Correction, Run
 from rashomon_lab.procedures._features import Features, relative
 
-RATE, BATCH, LEAST_BATCHES = 0.022, 256, 6
+RATE, BATCH, LEAST_BATCHES = 0.028, 256, 6
 PILOT_HIDDEN, PILOT_EPOCHS, EPOCHS = 24, 12, 26
-SCALE = 1.8  # of the features, which then have a spread near 1
-DECAY, FOCUSED_DECAY = 0.22, 2.7  # the second multiplies the first
-MANY_ROWS = 4000  # beyond which the decay falls as 1/n, like a fixed prior
+SCALE = 2.1  # of the features, which then have a spread near 1
+PENALTY = 0.24  # the pilots' weight decay and group lasso, in units of the noise
+FOCUSED = np.array([3, 0.5])  # multiplies those two once the inputs have been chosen
+MANY_ROWS = 4000  # beyond which the penalties fall as 1/n, like a fixed prior
 FADED = 0.05  # an input with less focus than this is dropped
 
 
@@ -35,26 +36,27 @@ def correct(run: Run) -> Correction:
     if not run.has("interactions") or len(run.values) == 0:
         return run.uncorrected()
     X, n_rows = np.ascontiguousarray(SCALE * run.values.T), len(run.y)
-    # The decay follows the size of the correlations that noise alone leaves in the residuals.
-    decay = DECAY * math.sqrt(run.noise / n_rows) * (float(np.vdot(X, X)) / n_rows / 10) ** 0.25
+    # The penalties follow the size of the correlations that noise alone leaves in the residuals.
+    chance = math.sqrt(run.noise / n_rows) * (float(np.vdot(X, X)) / n_rows / 10) ** 0.25
+    penalties = np.full(2, PENALTY * chance)
 
     rows = {1 + k: run.training_rows(fold) for k, fold in enumerate(run.pilots)}
-    pilots = _train(run, X, rows, decay, PILOT_HIDDEN, PILOT_EPOCHS)
+    pilots = _train(run, X, rows, penalties, PILOT_HIDDEN, PILOT_EPOCHS)
     added = np.concatenate([p.logits(X[fold]) for p, fold in zip(pilots, run.pilots, strict=True)])
     share, unexplained = run.choose(added)
     if share == 0:
         return run.uncorrected()
 
     # What the pilots explained was not noise, and very many rows can bear more detail.
-    decay *= unexplained * min(1, math.sqrt(MANY_ROWS / n_rows))
+    penalties *= unexplained * min(1, math.sqrt(MANY_ROWS / n_rows))
     focus = np.ones(X.shape[1], dtype=np.float32)
     if run.has("focus"):  # scale each input by its use to the pilots, so that noise fades
         first = [p.parameters[: len(focus) * PILOT_HIDDEN].reshape(len(focus), -1) for p in pilots]
         focus = relative(np.linalg.norm(np.hstack(first), axis=1) + 1e-9)
-        decay *= FOCUSED_DECAY
+        penalties *= FOCUSED
     keep = np.flatnonzero(focus > FADED)
     X, hidden = X[:, keep] * focus[keep], int(np.clip(n_rows / 100, 48, 128))
-    (network,) = _train(run, X, {0: np.arange(n_rows)}, decay, hidden, EPOCHS)
+    (network,) = _train(run, X, {0: np.arange(n_rows)}, penalties, hidden, EPOCHS)
     layer = HiddenLayer(run.features.rescaled(keep, SCALE * focus[keep]), network)
     return run.corrected(share, added, [(1.0, layer, network.logits(X))])
 
@@ -63,17 +65,18 @@ def _train(
     run: Run,
     X: np.ndarray,
     rows: dict[int, np.ndarray],
-    decay: float,
+    penalties: np.ndarray,
     hidden: int,
     epochs: int,
 ) -> list[Network]:
     """One network for each entry of `rows`, which learns to correct that row of `run.start`."""
     init, order = (run.job.rng(source).spawn(len(run.start)) for source in ("init", "order"))
     size = min(map(len, rows.values()))  # the members of a stack have equally many rows
-    members = [
-        Member(own[:size], init[k], order[k], None, RATE, decay, decay, run.offsets(k, own[:size]))
-        for k, own in rows.items()
-    ]
+    decay, lasso = penalties.tolist()
+    members = []
+    for k, own in rows.items():
+        goal = run.offsets(k, own[:size]), run.targets(own[:size])
+        members.append(Member(own[:size], init[k], order[k], None, RATE, decay, lasso, *goal))
     batches = max(math.ceil(size / BATCH), min(LEAST_BATCHES, size))
     return train_stack(
         X,

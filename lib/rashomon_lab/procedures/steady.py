@@ -27,11 +27,10 @@ from rashomon_lab.settings import Settings
 THRESHOLD = 0.5
 PARTS = (
     *("start", "ramps", "trends", "relevance", "tolerance"),
-    *("steps", "interactions", "relearning", "focus", "random_cuts", "lean"),
+    *("steps", "interactions", "relearning", "soft_labels", "focus", "random_cuts", "lean"),
 )
 
-# Logits towards a very rare class, which give back the recall that shrinking costs.
-LEAN = {"mlp": 0.05, "lightgbm": 0.1}
+LEAN = 0.1  # logits towards the rarer class, which give back the recall that shrinking costs
 MOST_PILOTS, ENOUGH_JUDGED = 2, 5000
 _BLOCK = 16384  # rows scored at a time
 # A study gives `epochs` to every network, so it is passed over rather than refused.
@@ -87,7 +86,7 @@ def _fit(data: Data, job: Job) -> Fit:
     # The slope comes from held-out rows, as the start's did. The intercept can use all of them.
     slope = calibrate(correction.held_out, run.judged)[0] if correction.strength else 1.0
     intercept = calibrate(correction.fitted, y, slope)[1]
-    intercept += LEAN[job.settings.model] * (1 - 2 * y.mean()) * run.has("lean")
+    intercept += LEAN * np.clip(3 * (1 - 2 * y.mean()), -1, 1) * run.has("lean")
     model = Steady(correction.terms, slope, intercept, correction.strength)
     held_out = slope * correction.held_out + intercept
     loss = float(CrossEntropy().value(held_out, run.judged))
