@@ -81,7 +81,7 @@ def test_a_wide_record_equals_the_ordinary_one(study):
 
 def test_every_listed_table_exists_and_is_the_same_each_time():
     first, second = ({d.name: d for d in development.generate()} for _ in range(2))
-    listed = {name for name, _ in (development.DEVELOPMENT | development.KEPT_ASIDE).values()}
+    listed = {name for name, _ in development.DEVELOPMENT.values()}
     assert listed - {"taiwan", "adult"} == first.keys()
     for name, dataset in first.items():
         assert dataset.hash == second[name].hash

@@ -1,7 +1,6 @@
 """Small tables that each make trouble in a different way, for trying a method beyond the five.
 
-The steady recipes were developed on the tables of `DEVELOPMENT`, among others. Those of
-`KEPT_ASIDE` played no part in any choice. A table that led to a change is a development table.
+The steady recipes were developed on these, among others. `public.py` has the tables kept aside.
 """
 
 from collections.abc import Callable
@@ -90,8 +89,6 @@ DEVELOPMENT = {
     "Clusters": ("Clusters", 0),
     "Rules on categories": ("Rules", 0),
     "Checkerboard": ("Checkers", 0),
-}
-KEPT_ASIDE = {
     "Friedman 2": ("Impedance", 0),
     "Friedman 3": ("Phase", 0),
     "Skewed ratios": ("Ratios", 0),
