@@ -177,6 +177,20 @@ def test_people_with_a_rare_telling_flag_get_their_observed_rate(model, share, e
     assert scores.mean() == pytest.approx(y[flag].mean(), abs=2 * y[flag].std() / flag.sum() ** 0.5)
 
 
+def test_chance_clusters_of_a_rare_class_make_no_steps():
+    for seed in range(10):
+        X, y, _ = table(lambda X: np.full(len(X), -3.5), n=400, columns=6, seed=seed)
+        assert fit(X, y, "lightgbm").predict(X).max() < 0.3
+
+
+@both_families
+def test_the_lean_moves_decisions_and_leaves_low_scores_calibrated(model):
+    X, y, _ = table(lambda X: 1.5 * X[:, 0] - 4, n=8000)
+    leaning, plain = (fit(X, y, model, without=parts).predict(X) for parts in ((), ("lean",)))
+    assert (leaning > 0.5).sum() > (plain > 0.5).sum()
+    assert leaning[plain < 0.05] == pytest.approx(plain[plain < 0.05], rel=0.002)
+
+
 def test_relevance_comes_from_a_settled_fit_when_a_rare_level_is_strong(monkeypatch):
     rng = np.random.default_rng(0)
     X = (rng.random((20_000, 3)) < [0.03, 0.3, 0.5]).astype(np.float32)

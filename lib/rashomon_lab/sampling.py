@@ -71,9 +71,10 @@ def check_classes(data: Data, protocol: str) -> None:
     counts = _class_counts(_units(data, np.arange(len(data.y)))[1])
     needed = 2 if protocol == "same" else 4
     if counts.min() < needed:
-        what = "rows" if data.units is None else "groups"
+        what = ("row" if data.units is None else "group") + "s" * int(counts.min() != 1)
+        task = "training" if protocol == "same" else f"protocol={protocol!r}"
         raise ValueError(
-            f"Class {counts.argmin()} has {counts.min()} {what}, but protocol={protocol!r} needs "
+            f"Class {counts.argmin()} has {counts.min()} {what}, but {task} needs "
             f"at least {needed} of each class."
         )
 

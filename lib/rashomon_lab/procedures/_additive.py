@@ -126,7 +126,8 @@ def _systems(
         scaled = design[:, fold] * np.sqrt(variance[fold])
         parts.append((scaled @ scaled.T, design[:, fold] @ response[fold]))
     curvature, right = (sum(terms[1:], terms[0]) for terms in zip(*parts, strict=True))
-    return [(curvature, right)] + [(curvature - a, right - b) for a, b in parts]
+    without = [(np.subtract(curvature, a, out=a), right - b) for a, b in parts]  # spares new pages
+    return [(curvature, right), *without]
 
 
 def _solve(system: System, penalties: np.ndarray) -> np.ndarray:
@@ -134,4 +135,5 @@ def _solve(system: System, penalties: np.ndarray) -> np.ndarray:
     curvature, right = system[0].copy(), system[1]
     # The relative term outweighs single precision's rounding, however many rows were summed.
     curvature.flat[:: len(right) + 1] += np.append(penalties, 1e-3) + 1e-5 * curvature.diagonal()
-    return get_lapack_funcs("posv", [curvature])(curvature.T, right, overwrite_a=True)[1]
+    solve = get_lapack_funcs("posv", [curvature])
+    return solve(curvature.T, right, lower=True, overwrite_a=True)[1]  # the faster triangle

@@ -110,7 +110,7 @@ def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
         "learning_rate": 0.3,
         "num_leaves": 16,
         "min_data_in_leaf": 5,
-        "lambda_l2": 0.1,
+        "lambda_l2": 1,  # with less, two rows of a rare class that meet by chance pass for a step
     }
     trees = start_booster(binned, np.arange(len(run.y)), run.y, run.start[0], **options)
     for _ in range(STEP_ROUNDS):

@@ -45,13 +45,19 @@ class Steady:
     terms: list[tuple[float, Term]]  # each with its weight
     slope: float
     intercept: float
+    lean: float  # added to logits near zero only, so that other scores stay calibrated
     strength: float  # the share of the correction that was admitted, from 0 to 1
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
         blocks = np.split(X, range(_BLOCK, len(X), _BLOCK))
         logits = [np.sum([w * term.logits(b) for w, term in self.terms], 0) for b in blocks]
-        return sigmoid(self.slope * np.concatenate(logits) + self.intercept)
+        return sigmoid(self.calibrated(np.concatenate(logits)))
+
+    def calibrated(self, sums: np.ndarray) -> np.ndarray:
+        """The logits that belong to (n_rows,) sums of the terms."""
+        logits = self.slope * sums + self.intercept
+        return logits + self.lean * np.exp(-(logits**2) / 2)
 
 
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
@@ -86,9 +92,9 @@ def _fit(data: Data, job: Job) -> Fit:
     # The slope comes from held-out rows, as the start's did. The intercept can use all of them.
     slope = calibrate(correction.held_out, run.judged)[0] if correction.strength else 1.0
     intercept = calibrate(correction.fitted, y, slope)[1]
-    intercept += LEAN * np.clip(3 * (1 - 2 * y.mean()), -1, 1) * run.has("lean")
-    model = Steady(correction.terms, slope, intercept, correction.strength)
-    held_out = slope * correction.held_out + intercept
+    lean = LEAN * np.clip(3 * (1 - 2 * y.mean()), -1, 1) * run.has("lean")
+    model = Steady(correction.terms, slope, intercept, lean, correction.strength)
+    held_out = model.calibrated(correction.held_out)
     loss = float(CrossEntropy().value(held_out, run.judged))
     return Fit(model, sigmoid(held_out), run.judged, loss)
 
