@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -118,10 +119,18 @@ def test_the_lock_pins_every_requirement_and_names_no_source():
     lines = (ROOT / "requirements.lock").read_text(encoding="utf-8").splitlines()[1:]
     assert all(re.fullmatch(r"[a-z0-9-]+==[\w.]+( ; .*)?", line) for line in lines)
     pins = dict(line.split()[0].split("==") for line in lines)
-    wanted = [*PROJECT["dependencies"], *sum(PROJECT["optional-dependencies"].values(), [])]
+    extras = dict(PROJECT["optional-dependencies"])
+    # The public tables are large and few need them, so they are pinned where they are named.
+    assert all("==" in requirement for requirement in extras.pop("tables"))
+    wanted = [*PROJECT["dependencies"], *sum(extras.values(), [])]
     for requirement in map(Requirement, wanted):
         if requirement.name != PROJECT["name"]:
             assert pins[canonicalize_name(requirement.name)] in requirement.specifier
+
+
+def test_a_benchmark_prints_its_table_with_only_the_locked_packages(capsys):
+    runpy.run_path(str(ROOT / "tests/benchmarks/timing.py"))["show"]("Title", [{"ratio": 2 / 3}])
+    assert capsys.readouterr().out.split() == ["Title", "ratio", "0.6667"]
 
 
 def test_the_citation_names_this_version():

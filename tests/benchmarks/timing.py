@@ -31,4 +31,5 @@ def race(contenders, rounds=2, clock=time.process_time):
 
 
 def show(title, rows):
-    print(f"\n{title}\n\n{pd.DataFrame(rows).to_markdown(index=False, floatfmt='.4g')}", flush=True)
+    text = pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format)
+    print(f"\n{title}\n\n{text}", flush=True)
