@@ -103,8 +103,10 @@ def generate() -> list[Dataset]:
         values, labels = make()
         # Rounding keeps the hash the same where a platform's last digits differ.
         X = pd.DataFrame(values).round(4).add_prefix("x")
-        y = (labels > 0).astype(np.int8)
-        tables.append(
-            Dataset(name, "generated", X, y, X[[]], digest(X.to_csv(lineterminator="\n"), y))
-        )
+        tables.append(as_dataset(name, "generated", X, (labels > 0).astype(np.int8)))
     return tables
+
+
+def as_dataset(name: str, variant: str, X: pd.DataFrame, y: np.ndarray) -> Dataset:
+    """A table from outside the catalog, with no groups. Its records are checked by this hash."""
+    return Dataset(name, variant, X, y, X[[]], digest(X.to_csv(lineterminator="\n"), y))

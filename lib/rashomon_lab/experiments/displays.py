@@ -61,11 +61,11 @@ def in_brief(records: pd.DataFrame, method: str, baseline: str) -> pd.DataFrame:
     ratios, card = times_lower(records, method, baseline), scorecard(records, method, baseline)
     seconds = records.pivot_table("seconds", BY, "method")
     changes = {name: tables.paired(records, name, method, baseline, BY) for name in GUARDS}
-    rows = {}
+    overall, rows = geometric_means(ratios.dropna(subset="mean")), {}
     for family, own in ratios.groupby("family", sort=False):
         known, beyond = own["mean"].dropna(), card.loc[family, "Beyond allowance"]
         fits = seconds.loc[family, method] / seconds.loc[family, baseline]
-        row = {"Tables": len(own), "Times lower": f"{np.exp(np.log(known).mean()):.2f}"}
+        row = {"Tables": len(own), "Times lower": f"{overall.get(family, np.nan):.2f}"}
         row |= {"Under 1.3": int((known < 1.3).sum()), "No ratio": len(own) - len(known)}
         for name, (heading, scale, spec, _) in GUARDS.items():
             change = changes[name].loc[changes[name]["family"] == family, "mean"]

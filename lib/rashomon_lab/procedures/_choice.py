@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rashomon_lab.losses import sigmoid
+from rashomon_lab.losses import CrossEntropy, sigmoid
 
 
 def held_out_brier(logits: np.ndarray, y: np.ndarray) -> float:
@@ -58,8 +58,7 @@ def calibrate(logits: np.ndarray, y: np.ndarray, slope: float | None = None) -> 
     free = slice(int(slope is not None), 2)
 
     def loss(weights: np.ndarray) -> float:
-        z = weights @ design
-        return float(np.sum(np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))) - targets @ z)
+        return float(CrossEntropy().value(weights @ design, targets))
 
     least, step = loss(fitted), np.zeros(2)
     for _ in range(50):
