@@ -17,6 +17,7 @@ dependencies:
   - latex2mathml>=3.77
   - lightgbm>=4.6
   - matplotlib-base>=3.10
+  - import-linter
   - mypy
   - nbconvert-core>=7.16
   - numpy>=2.2

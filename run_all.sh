@@ -67,6 +67,7 @@ case "$command" in
         cd "$root"
         ruff check .
         ruff format --check .
+        lint-imports --no-cache --no-logo
         "$python" -m mypy
         exec "$python" -m pytest "$@"
         ;;

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from user_files import loans, saved
 
 from rashomon_lab import audit, cli
-from rashomon_lab.report import files
+from rashomon_lab.auditing.report import files
 
 FRAME = loans(400)
 SCRIPT = "<script>alert(1)</script>"

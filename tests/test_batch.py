@@ -14,7 +14,8 @@ import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from rashomon_lab import cli, locations
+from rashomon_lab import cli
+from rashomon_lab._support import locations
 
 PARAMETERS = """profile = "paper"
 out = "runs/notebook"
@@ -27,7 +28,7 @@ scheduler = ""
 rows = 200
 flag = True
 step = 0.5"""
-START = "from rashomon_lab.parameters import start\nstudy = start(globals())"
+START = "from rashomon_lab.study.parameters import start\nstudy = start(globals())"
 RECORD = """
 import os, sys, warnings
 from rashomon_lab import tables

@@ -1,7 +1,7 @@
 import pytest
 
-from rashomon_lab import blocks
-from rashomon_lab.locations import FIGURES, ROOT
+from rashomon_lab._support.locations import FIGURES, ROOT
+from rashomon_lab.batch import blocks
 
 CELL = "Now <!-- cell: t / Taiwan / Tilted / Ambiguity -->{}<!-- end -->.\n"
 
@@ -18,7 +18,7 @@ def root(tmp_path):
 
 def test_the_readme_and_the_docs_match_the_published_tables():
     stale = [page.name for page in blocks.stale(ROOT, FIGURES)]
-    assert not stale, "Run `python -m rashomon_lab.blocks` to refill these pages."
+    assert not stale, "Run `python -m rashomon_lab.batch.blocks` to refill these pages."
 
 
 def test_an_edited_number_is_found_and_restored(root):

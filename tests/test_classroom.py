@@ -12,10 +12,12 @@ import pytest
 from bs4 import BeautifulSoup
 from scipy import stats
 
-from rashomon_lab import cli, locations, parameters, plots, storage, training
+from rashomon_lab import cli, plots, training
+from rashomon_lab._support import locations
+from rashomon_lab._support.spreadsheet import csv_text
 from rashomon_lab.classroom import hand_ins, merging, replication, report
-from rashomon_lab.spreadsheet import csv_text
-from rashomon_lab.study import Study
+from rashomon_lab.study import Study, parameters
+from rashomon_lab.training import cache as caching
 
 TINY = {"rows": 400, "n_models": 3, "n_trials": 2, "epochs": 2, "ensemble": 2}
 SAMPLES = sorted(hand_ins.SAMPLES.glob("*.json"))
@@ -64,7 +66,7 @@ def test_a_run_is_offline_resumes_and_measures_what_it_says(tmp_path, trained, m
     assert status == 0 and str(path) in capsys.readouterr().out
     assert path.stat().st_size < 10_000 and not list(tmp_path.rglob("*.npz"))
 
-    put = storage.Cache.put
+    put = caching.Cache.put
 
     def put_until_interrupted(*arguments):
         put(*arguments)
@@ -72,7 +74,7 @@ def test_a_run_is_offline_resumes_and_measures_what_it_says(tmp_path, trained, m
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(storage.Cache, "put", put_until_interrupted)
+        patch.setattr(caching.Cache, "put", put_until_interrupted)
         assert run(tmp_path / "cut") == (130, 11)
     assert not list(tmp_path.glob("cut/*.json"))
     assert run(tmp_path / "cut") == (0, stacks - 11)

@@ -2,8 +2,9 @@
 
 import pytest
 
-from rashomon_lab import locations, measures, records
-from rashomon_lab.study import Study
+from rashomon_lab import measures
+from rashomon_lab._support import locations
+from rashomon_lab.study import Study, records
 
 PATHS = sorted(locations.RECORDS.glob("*/*.json"))
 

@@ -1,7 +1,8 @@
 import pandas as pd
 import pytest
 
-from rashomon_lab import comparisons, datasets, evidence, paper, tables
+from rashomon_lab import datasets, tables
+from rashomon_lab.experiments import comparisons, evidence, paper
 
 
 def test_taiwan_is_as_table_2_describes_it():

@@ -6,8 +6,8 @@ import torch
 from torch import nn
 
 from rashomon_lab.losses import make_loss
-from rashomon_lab.network import Member, train_stack
-from rashomon_lab.stack import initial_parameters, layer_views
+from rashomon_lab.trainers.network import Member, train_stack
+from rashomon_lab.trainers.stack import initial_parameters, layer_views
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(300, 6)).astype(np.float32)
@@ -123,7 +123,7 @@ def test_one_members_divergence_leaves_the_others_untouched(loss, device):
 @pytest.mark.skipif("cuda" not in DEVICES, reason="needs a GPU")
 @pytest.mark.parametrize("loss", list(PLAIN))
 def test_a_gpu_step_never_waits_for_the_host(loss):
-    from rashomon_lab.network import _start
+    from rashomon_lab.trainers.network import _start
 
     engine = _start([member(0, group_lasso=0.1)], (6, 8, 8, 1), "relu", "adam", True, "cuda")
     batch = [torch.as_tensor(a, device="cuda") for a in (X, np.arange(64), Y[:64])]
@@ -138,7 +138,7 @@ def test_a_gpu_step_never_waits_for_the_host(loss):
 
 
 def test_one_cycle_moves_as_far_as_torchs_schedule():
-    from rashomon_lab.network import _one_cycle
+    from rashomon_lab.trainers.network import _one_cycle
 
     engine = torch.optim.SGD([torch.zeros(1, requires_grad=True)], 1.0)
     schedule, rates = torch.optim.lr_scheduler.OneCycleLR(engine, 1.0, total_steps=1000), []

@@ -6,7 +6,8 @@ import nbformat
 import pytest
 from browsing import assert_readable_offline
 
-from rashomon_lab import cli, locations
+from rashomon_lab import cli
+from rashomon_lab._support import locations
 from rashomon_lab.batch import plan
 from rashomon_lab.batch.tidy import tidy, warnings
 

@@ -3,7 +3,7 @@
 import pytest
 from papermill.translators import translate_parameters
 
-from rashomon_lab.parameters import QUICK_SIZES, ParameterError, resolve
+from rashomon_lab.study.parameters import QUICK_SIZES, ParameterError, resolve
 
 DECLARED = """
 profile = "paper"  # or "quick"

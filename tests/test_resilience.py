@@ -15,9 +15,10 @@ import psutil
 import pytest
 
 import rashomon_lab
-from rashomon_lab import measures, records, storage, training
+from rashomon_lab import measures, training
 from rashomon_lab.settings import Settings
-from rashomon_lab.study import Study
+from rashomon_lab.study import Study, records
+from rashomon_lab.training import cache as caching
 
 # 1,000 rows leave 640 to train on: two full batches and a ragged one. Rounding shows at this rate.
 METHODS = {
@@ -50,7 +51,7 @@ def cached(out):
 
 
 def scores(out):
-    cache = storage.Cache(out / "cache")
+    cache = caching.Cache(out / "cache")
     return {name: cache.get(name[:-4])["scores"].tobytes() for name in cached(out)}
 
 
@@ -124,7 +125,7 @@ def test_a_dask_cluster_that_loses_a_worker_changes_nothing(reference, tmp_path)
 
 def test_a_cluster_of_one_worker_gets_each_table_once(reference, tmp_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    from rashomon_lab.cluster import _Tables
+    from rashomon_lab.training.cluster import _Tables
 
     received = []
     monkeypatch.setattr(_Tables, "setup", lambda self, worker: received.extend(self.tables))
@@ -199,19 +200,28 @@ def test_changed_data_parameters_or_code_miss_the_cache(tmp_path, trained, monke
     def misses(X=X, y=y, X_test=X, **settings):
         before, settings = len(trained), Settings("lightgbm", n_models=2, **settings)
         request = (training.Problem.encode(X, y, X_test), settings)
-        list(training.train_sets([request], 2, cache=storage.Cache(tmp_path / "cache")))
+        list(training.train_sets([request], 2, cache=caching.Cache(tmp_path / "cache")))
         return len(trained) - before
 
     assert (misses(), misses()) == (1, 0)
     assert misses(ensemble=3) == 2  # the first member is the single model
     assert misses(X=X**3) == misses(y=1 - y) == misses(X_test=X[:5]) == misses(max_depth=2) == 1
 
-    for edited, expected in (("measures.py", 0), ("boosting.py", 1), ("losses.py", 1)):
+    for edited, expected in (
+        ("study/measures.py", 0),
+        ("trainers/boosting.py", 1),
+        ("losses.py", 1),
+    ):
         lib = tmp_path / edited
         shutil.copytree(Path(rashomon_lab.__file__).parent, lib / "rashomon_lab")
         with (lib / "rashomon_lab" / edited).open("a") as file:
             file.write("CHANGED = True\n")
-        monkeypatch.setattr(training, "source_digest", lambda m, x=lib: storage.source_digest(m, x))
+        monkeypatch.setattr(training, "source_digest", lambda m, x=lib: caching.source_digest(m, x))
         training._code_digest.cache_clear()
         assert misses() == expected
     training._code_digest.cache_clear()
+
+
+def test_a_cache_key_cannot_name_a_missing_module():
+    with pytest.raises(ModuleNotFoundError, match="rashomon_lab.moved"):
+        caching.source_digest("rashomon_lab.moved")

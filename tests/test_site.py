@@ -7,7 +7,7 @@ from browsing import assert_readable_offline
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from PIL import Image
 
-from rashomon_lab import site
+from rashomon_lab.batch import site
 
 PROSE = r"""# Bounds & $\gamma$
 

@@ -10,10 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from rashomon_lab import metrics, train_many
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.losses import sigmoid
-from rashomon_lab.procedures import _additive, steady
-from rashomon_lab.procedures._choice import between, calibrate, plainest, supported
-from rashomon_lab.procedures._features import Features, categories
-from rashomon_lab.procedures._ramps import Ramps
+from rashomon_lab.procedures import steady
+from rashomon_lab.procedures.steady import additive
+from rashomon_lab.procedures.steady.choice import between, calibrate, plainest, supported
+from rashomon_lab.procedures.steady.features import Features, categories
+from rashomon_lab.procedures.steady.ramps import Ramps
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 from rashomon_lab.training import fit_one
@@ -126,12 +127,12 @@ def test_newton_steps_reach_ridge_regression_with_and_without_a_fold():
     design = np.vstack([X.T, np.ones(len(y), dtype=np.float32)])
     slices, penalties, weights = [slice(0, 300), slice(300, 1500)], np.full(5, 20.0), np.zeros(6)
     for _ in range(6):
-        systems = _additive._systems(design, y.astype(np.float32), weights, slices)
-        weights = _additive._solve(systems[0], penalties)
+        systems = additive._systems(design, y.astype(np.float32), weights, slices)
+        weights = additive._solve(systems[0], penalties)
     for system, rows, error in ((systems[0], slice(None), 1e-3), (systems[1], slices[1], 5e-3)):
         oracle = LogisticRegression(C=1 / 20, tol=1e-8).fit(X[rows].astype(float), y[rows])
         expected = [*oracle.coef_[0], oracle.intercept_[0]]
-        assert _additive._solve(system, penalties) == pytest.approx(expected, abs=error)
+        assert additive._solve(system, penalties) == pytest.approx(expected, abs=error)
 
 
 @both_families
@@ -195,11 +196,11 @@ def test_relevance_comes_from_a_settled_fit_when_a_rare_level_is_strong(monkeypa
     rng = np.random.default_rng(0)
     X = (rng.random((20_000, 3)) < [0.03, 0.3, 0.5]).astype(np.float32)
     y = rng.logistic(X @ [3, 0.5, 0] - 2.6) > 0
-    seen, freedom = [], _additive._freedom
-    monkeypatch.setattr(_additive, "_freedom", lambda *a: seen.append(a[1]) or freedom(*a))
+    seen, freedom = [], additive._freedom
+    monkeypatch.setattr(additive, "_freedom", lambda *a: seen.append(a[1]) or freedom(*a))
     features = Features.of(Ramps.of(X), X, [])
-    _additive.fit_additive(features, features(X), y, [slice(0, 10_000), slice(10_000, None)], 0)
-    oracle = LogisticRegression(C=1 / _additive.PILOT_PENALTY, tol=1e-8).fit(features(X).T, y)
+    additive.fit_additive(features, features(X), y, [slice(0, 10_000), slice(10_000, None)], 0)
+    oracle = LogisticRegression(C=1 / additive.PILOT_PENALTY, tol=1e-8).fit(features(X).T, y)
     assert seen[0] == pytest.approx(oracle.coef_[0], abs=0.05)
 
 
@@ -246,7 +247,7 @@ def test_awkward_tables(model):
 
 
 def test_a_very_wide_table_keeps_the_ramps_that_matter(monkeypatch):
-    monkeypatch.setattr(_additive, "MOST_RAMPS", 20)
+    monkeypatch.setattr(additive, "MOST_RAMPS", 20)
     X, y, _ = table(lambda X: 3 * X[:, 77], n=400, columns=100)
     start = fit(X, y, "lightgbm").model.terms[0][1]
     assert len(start.weights) == 20

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rashomon_lab import ModelSet, locations, measures, records
+from rashomon_lab import ModelSet, measures
+from rashomon_lab._support import locations
 from rashomon_lab.datasets import load
 from rashomon_lab.model_set import Validation
 from rashomon_lab.splits import Split, split_dataset
-from rashomon_lab.study import Study
+from rashomon_lab.study import Study, records
 
 TINY = {"rows": 400, "n_models": 3, "repetitions": 2, "jobs": 2}
 BOOSTER = {"small": {"model": "lightgbm", "n_estimators": 5}}

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from rashomon_lab import thresholds, train_many
-from rashomon_lab.planning import plan
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 from rashomon_lab.training import Problem, fit_one
+from rashomon_lab.training.planning import plan
 
 RNG = np.random.default_rng(0)
 ALL = RNG.normal(size=(1500, 5))

@@ -2,8 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rashomon_lab import prose, tables, verdicts
-from rashomon_lab.verdicts import Finding, Outcome, Verdict
+from rashomon_lab import tables
+from rashomon_lab.display import prose
+from rashomon_lab.experiments import verdicts
+from rashomon_lab.experiments.verdicts import Finding, Outcome, Verdict
 
 AGREES, DISAGREES, COLLAPSED, OPEN = Outcome
 

@@ -14,7 +14,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
 from rashomon_lab import metrics
-from rashomon_lab.arrays import as_binary, as_labels, as_scores, as_thresholds, check_share
+from rashomon_lab._support.arrays import as_binary, as_labels, as_scores, as_thresholds, check_share
 
 TRIVIAL = 0.5
 GAMMAS = np.arange(1, 201) / 200

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rashomon_lab.arrays import as_binary, as_labels, as_scores, as_thresholds, check_share
+from rashomon_lab._support.arrays import as_binary, as_labels, as_scores, as_thresholds, check_share
 
 GRID = np.arange(101) / 100
 GRID.flags.writeable = False

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rashomon_lab import metrics
-from rashomon_lab.arrays import as_thresholds
+from rashomon_lab._support.arrays import as_thresholds
 
 Rule = Callable[[np.ndarray, np.ndarray], float]
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc, expit, ndtr
 
-from rashomon_lab.arrays import check_share
+from rashomon_lab._support.arrays import check_share
 
 _SLOPE = 6
 _CELLS = 20_000

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rashomon_lab.arrays import as_labels, as_scores, as_thresholds, check_share
+from rashomon_lab._support.arrays import as_labels, as_scores, as_thresholds, check_share
 from rashomon_lab.metrics import GRID, concentration
 
 Rule = Callable[[NDArray, NDArray], float]

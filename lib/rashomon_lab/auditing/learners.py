@@ -22,11 +22,11 @@ from rashomon_lab import procedures, thresholds
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.estimators.common import positive_scores
 from rashomon_lab.estimators.thresholded import guarded_low_ambiguity, nearest_flag_rate
-from rashomon_lab.planning import best_trials, plan
 from rashomon_lab.reading import Table, limits
 from rashomon_lab.reading.text import distinct_names, matching, tidy
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
+from rashomon_lab.training.planning import best_trials, plan
 
 
 class Fold(NamedTuple):

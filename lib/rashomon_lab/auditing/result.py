@@ -150,4 +150,4 @@ class Audit:
 
 def _report() -> Any:
     """The report is built on audits, so an audit reaches for it only when asked to show itself."""
-    return import_module("rashomon_lab.report")
+    return import_module("rashomon_lab.auditing.report")

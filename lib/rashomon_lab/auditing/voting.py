@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from joblib import delayed, effective_n_jobs
 
-from rashomon_lab import progress, sampling, workers
+from rashomon_lab import sampling
+from rashomon_lab._support import progress
 from rashomon_lab.auditing.learners import Fold, Learner, Run
 from rashomon_lab.reading import Table
+from rashomon_lab.training import workers
 
 N_FOLDS = 5
 MIN_PER_CLASS = 10  # two for each fold, and four in an average run's half of the other folds

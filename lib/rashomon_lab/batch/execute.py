@@ -17,7 +17,7 @@ from nbconvert.filters import strip_ansi
 from nbformat import NotebookNode
 from nbformat.v4 import new_output
 
-from rashomon_lab.progress import BATCH_KERNEL
+from rashomon_lab._support.progress import BATCH_KERNEL
 
 _ENVIRONMENT = {
     BATCH_KERNEL: "1",

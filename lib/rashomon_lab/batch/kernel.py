@@ -5,7 +5,7 @@ ipykernel's own watch on its parent starts too late to notice a runner that is k
 
 import sys
 
-from rashomon_lab.lifeline import die_with
+from rashomon_lab._support.lifeline import die_with
 
 if __name__ == "__main__":
     die_with(int(sys.argv.pop(1)))

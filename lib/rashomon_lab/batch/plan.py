@@ -6,7 +6,13 @@ from typing import Any
 
 import nbformat
 
-from rashomon_lab.parameters import ParameterError, assignments, quick_sizes, suggest, validate
+from rashomon_lab.study.parameters import (
+    ParameterError,
+    assignments,
+    quick_sizes,
+    suggest,
+    validate,
+)
 
 
 def select(folder: Path, only: Sequence[str] = ()) -> list[Path]:

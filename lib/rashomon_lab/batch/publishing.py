@@ -10,9 +10,12 @@ from typing import Any
 
 import nbformat
 
-from rashomon_lab import blocks, datasets, locations, records
+from rashomon_lab import datasets
+from rashomon_lab._support import locations
+from rashomon_lab._support.files import write_whole
+from rashomon_lab.batch import blocks
 from rashomon_lab.batch.tidy import tidy
-from rashomon_lab.storage import write_whole
+from rashomon_lab.study import records
 
 
 def check(named: Sequence[str], overrides: Mapping[str, Any]) -> None:

@@ -8,13 +8,14 @@ from typing import Any
 
 import nbformat
 
-from rashomon_lab import datasets, locations, records, site
-from rashomon_lab.batch import plan, publishing
+from rashomon_lab import datasets
+from rashomon_lab._support import locations
+from rashomon_lab._support.files import write_whole
+from rashomon_lab.batch import plan, publishing, site
 from rashomon_lab.batch.execute import execute
 from rashomon_lab.batch.tidy import tidy, warnings
-from rashomon_lab.parameters import start
-from rashomon_lab.storage import write_whole
-from rashomon_lab.study import Study
+from rashomon_lab.study import Study, records
+from rashomon_lab.study.parameters import start
 
 
 def run(

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from rashomon_lab.storage import write_whole
+from rashomon_lab._support.files import write_whole
 
 KIND = "Rashomon Lab hand-in"
 FORMAT = 1  # raise it only together with a migration in `read`

@@ -11,8 +11,8 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from rashomon_lab import locations
-from rashomon_lab.storage import write_whole
+from rashomon_lab._support import locations
+from rashomon_lab._support.files import write_whole
 
 HANDOUTS = locations.NOTEBOOKS / "exercises"
 SOLUTIONS = HANDOUTS / "solutions"

@@ -7,11 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from rashomon_lab import comparisons, datasets, locations, measures, paper, records, tables
+from rashomon_lab import datasets
+from rashomon_lab._support import locations
 from rashomon_lab.classroom import hand_ins
 from rashomon_lab.classroom.hand_ins import CELLS, ClassSettings, HandIn, Result
-from rashomon_lab.parameters import PAPER_SIZES
-from rashomon_lab.study import Study
+from rashomon_lab.display import tables
+from rashomon_lab.experiments import comparisons, paper
+from rashomon_lab.study import Study, measures, records
+from rashomon_lab.study.parameters import PAPER_SIZES
 
 DATASETS = ("taiwan", "adult")
 BASELINES = {"rules": "Standard", "losses": "Cross-entropy"}

@@ -6,14 +6,16 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 
-from rashomon_lab import comparisons, datasets, plots, tables
+from rashomon_lab import datasets
+from rashomon_lab._support.files import write_whole
+from rashomon_lab._support.spreadsheet import csv_text
 from rashomon_lab.classroom import replication
 from rashomon_lab.classroom.hand_ins import printable
 from rashomon_lab.classroom.merging import Merged
-from rashomon_lab.parameters import PAPER_SIZES
-from rashomon_lab.spreadsheet import csv_text
-from rashomon_lab.storage import write_whole
+from rashomon_lab.display import plots, tables
+from rashomon_lab.experiments import comparisons
 from rashomon_lab.study import Study
+from rashomon_lab.study.parameters import PAPER_SIZES
 
 TITLE = "# The class's replication"
 _FILES = ("report.md", "hand_ins.csv", "results.csv")

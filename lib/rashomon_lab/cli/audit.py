@@ -37,8 +37,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from rashomon_lab import report
-    from rashomon_lab.auditing import audit
+    from rashomon_lab.auditing import audit, report
 
     out = Path(arguments.out or f"{Path(arguments.file).name.partition('.')[0]}-audit")
     report.check_folder(out, bool(arguments.predict), [arguments.file, arguments.predict])

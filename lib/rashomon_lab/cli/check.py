@@ -18,7 +18,7 @@ print(f"fitted on 2,000 rows of Adult, accuracy {{accuracy:.0%}}")
 """
 _NOTEBOOK = """
 import pathlib, tempfile, nbformat.v4 as v4
-from rashomon_lab import site
+from rashomon_lab.batch import site
 from rashomon_lab.batch.execute import execute
 cell = v4.new_code_cell("import ipywidgets, optuna, seaborn; seaborn.lineplot([0, 1])")
 with tempfile.TemporaryDirectory() as folder:

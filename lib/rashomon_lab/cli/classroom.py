@@ -61,7 +61,7 @@ def _exercises(arguments: argparse.Namespace) -> None:
 
 def _replicate(arguments: argparse.Namespace) -> None:
     from rashomon_lab.classroom import replication
-    from rashomon_lab.parameters import PAPER_SIZES, QUICK_SIZES
+    from rashomon_lab.study.parameters import PAPER_SIZES, QUICK_SIZES
 
     settings = replication.class_settings(QUICK_SIZES if arguments.quick else PAPER_SIZES)
     path = _out(arguments, "class") / f"hand-in-{arguments.seed}{'-quick' * arguments.quick}.json"

@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from rashomon_lab import thresholds
-from rashomon_lab.arrays import check_share
+from rashomon_lab._support.arrays import check_share
 from rashomon_lab.estimators.common import BinaryClassifier, positive_scores, seed_of
 from rashomon_lab.estimators.models import BoostedClassifier, NetworkClassifier
 from rashomon_lab.metrics import GRID

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets as sk
 
+from rashomon_lab._support.files import digest
 from rashomon_lab.datasets import Dataset
 from rashomon_lab.losses import sigmoid
-from rashomon_lab.storage import digest
 
 Table = tuple[np.ndarray, np.ndarray]
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from rashomon_lab import plots, tables
+from rashomon_lab.display import plots, tables
 from rashomon_lab.palette import looks
 
 BY = ["family", "data"]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from rashomon_lab import metrics
-from rashomon_lab.measures import Rows, under_rule
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.splits import Split
+from rashomon_lab.study.measures import Rows, under_rule
 
 
 def selective(models: ModelSet, split: Split, alpha: float = 0.05) -> Rows:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rashomon_lab import datasets, measures, metrics
-from rashomon_lab.measures import Rows
+from rashomon_lab import datasets, metrics
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.sampling import Data
 from rashomon_lab.settings import Settings
 from rashomon_lab.splits import training_seed
-from rashomon_lab.storage import Cache
-from rashomon_lab.study import Measure, Study
+from rashomon_lab.study import Measure, Study, measures
+from rashomon_lab.study.measures import Rows
 from rashomon_lab.training import Problem, train_sets
+from rashomon_lab.training.cache import Cache
 
 Methods = Mapping[str, dict[str, Any]]
 

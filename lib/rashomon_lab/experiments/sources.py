@@ -11,11 +11,11 @@ import pandas as pd
 from rashomon_lab import thresholds
 from rashomon_lab.datasets import Dataset
 from rashomon_lab.experiments.side_by_side import collect, fewest, joint_summary, train_all
-from rashomon_lab.measures import Rows
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.settings import SOURCES, Settings
 from rashomon_lab.splits import Split, training_seed
 from rashomon_lab.study import Study
+from rashomon_lab.study.measures import Rows
 from rashomon_lab.training import Problem
 
 # What each set of runs changes, and the settings that let it change.

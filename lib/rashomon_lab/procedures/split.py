@@ -24,7 +24,7 @@ def _loss(settings: Settings, y: np.ndarray) -> Loss:
 
 
 def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
-    from rashomon_lab.network import Member, train_stack
+    from rashomon_lab.trainers.network import Member, train_stack
 
     # Jobs train together when they have equally many rows and one loss. They usually do, except
     # when rows come in units or class weights differ from run to run.
@@ -56,7 +56,7 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
 
 
 def _boosters(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
-    from rashomon_lab.boosting import bin_features, train_booster
+    from rashomon_lab.trainers.boosting import bin_features, train_booster
 
     binned, fits = bin_features(data.X), []
     for job, (rows, held_out) in zip(jobs, splits, strict=True):

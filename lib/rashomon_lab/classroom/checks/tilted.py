@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from rashomon_lab import tables
 from rashomon_lab.classroom.checks import NotYet, call, close, compare, need, numbers, task
+from rashomon_lab.display import tables
 from rashomon_lab.losses import make_loss, sigmoid
 
 _LOGITS = np.array([-3.0, -1.0, -0.2, 0.4, 1.5, 2.0, 4.0])

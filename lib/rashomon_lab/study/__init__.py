@@ -11,13 +11,14 @@ from typing import Any
 import pandas as pd
 
 from rashomon_lab import datasets as catalog
-from rashomon_lab import locations, records
+from rashomon_lab._support import locations
 from rashomon_lab.model_set import ModelSet
-from rashomon_lab.records import Key, Rows
 from rashomon_lab.settings import Settings
 from rashomon_lab.splits import Split, split_dataset, training_seed
-from rashomon_lab.storage import Cache
+from rashomon_lab.study import records
+from rashomon_lab.study.records import Key, Rows
 from rashomon_lab.training import Problem, train_sets
+from rashomon_lab.training.cache import Cache
 
 Measure = Callable[..., Rows]
 _load = cache(catalog.load)
@@ -60,11 +61,11 @@ class Study:
             raise ValueError("jobs=0 would train nothing. Use a number of workers, or -1 for all.")
         self._settings({})
         if self.scheduler:
-            from rashomon_lab.cluster import connect
+            from rashomon_lab.training.cluster import connect
 
             connect(self.scheduler).close()
         elif self.device != "cpu":
-            from rashomon_lab.network import check_device
+            from rashomon_lab.trainers.network import check_device
 
             check_device(self.device)
         self.out = Path(self.out).expanduser().absolute()

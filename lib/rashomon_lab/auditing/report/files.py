@@ -6,10 +6,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from rashomon_lab._support.spreadsheet import csv_text
 from rashomon_lab.auditing import Audit
+from rashomon_lab.auditing.report.page import html
 from rashomon_lab.auditing.result import FORMAT
-from rashomon_lab.report.page import html
-from rashomon_lab.spreadsheet import csv_text
 
 PREDICTIONS = "predictions.csv"
 _ALWAYS = ("summary.json", "rows.csv", "report.html")

@@ -7,10 +7,10 @@ import lightgbm
 import numpy as np
 from scipy.special import logit
 
-from rashomon_lab.boosting import Booster, bin_features, can_split, start_booster
-from rashomon_lab.procedures._choice import between, plainest
-from rashomon_lab.procedures._correction import SHARES, Correction, Run
-from rashomon_lab.procedures._features import relative
+from rashomon_lab.procedures.steady.choice import between, plainest
+from rashomon_lab.procedures.steady.correction import SHARES, Correction, Run
+from rashomon_lab.procedures.steady.features import relative
+from rashomon_lab.trainers.boosting import Booster, bin_features, can_split, start_booster
 
 STEP_ROUNDS = 80
 # A pilot hurries through these stages of (rounds, learning rate). The model itself covers the

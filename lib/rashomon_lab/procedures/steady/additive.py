@@ -12,9 +12,9 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 from scipy.special import expit
 
-from rashomon_lab.procedures._choice import between, calibrate, plainest
-from rashomon_lab.procedures._features import Features, relative
-from rashomon_lab.procedures._ramps import Ramps
+from rashomon_lab.procedures.steady.choice import between, calibrate, plainest
+from rashomon_lab.procedures.steady.features import Features, relative
+from rashomon_lab.procedures.steady.ramps import Ramps
 
 WEAK_PENALTY = 4.0  # on the summed log loss; what it holds back, the correction can restore
 WEAKER_PENALTIES = (1, 0.25, 0.06)  # for separable classes, while each step gains a tenth

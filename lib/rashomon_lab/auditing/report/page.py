@@ -7,7 +7,7 @@ import jinja2
 
 from rashomon_lab import __version__, palette
 from rashomon_lab.auditing import Audit, grouping, voting
-from rashomon_lab.report import charts, snippet, wording
+from rashomon_lab.auditing.report import charts, snippet, wording
 
 _LOOKS = {"standard": "standard", "threshold": "eq. 12", "steady": "steady"}
 

@@ -13,8 +13,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from rashomon_lab import tables
-from rashomon_lab.prose import extent, listing
+from rashomon_lab.display import tables
+from rashomon_lab.display.prose import extent, listing
 
 UNSTATED_EFFECT = 0.1  # of the baseline: the size assumed where the paper gives only a direction
 _KEYS = ["dataset", "data"]

@@ -13,7 +13,7 @@ from rashomon_lab import procedures, thresholds
 from rashomon_lab.model_set import ModelSet, Validation
 from rashomon_lab.sampling import Job
 from rashomon_lab.settings import Settings
-from rashomon_lab.storage import Arrays
+from rashomon_lab.training.cache import Arrays
 
 # On a CPU, five members share the cost of each call and still fit in the cache. A GPU is idle
 # without many more.

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from rashomon_lab import tables
+from rashomon_lab.display import tables
 from rashomon_lab.palette import BLUE, GREEN, ORANGE, PINK, RED, SKY, looks
 
 PAPER: dict[str, Any] = {"color": "black", "marker": "o", "mfc": "none", "ms": 9, "ls": "none"}

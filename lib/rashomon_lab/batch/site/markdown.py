@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from latex2mathml.converter import convert_to_element
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from rashomon_lab import locations
+from rashomon_lab._support import locations
 
 
 class _Renderer(IPythonRenderer):

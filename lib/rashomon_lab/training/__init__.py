@@ -2,21 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rashomon_lab import procedures, progress
+from rashomon_lab import procedures
+from rashomon_lab._support import progress
+from rashomon_lab._support.files import digest
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.model_set import ModelSet
-from rashomon_lab.planning import assemble, best_trials, plan
 from rashomon_lab.sampling import Data, Job, check_classes
 from rashomon_lab.settings import Settings
-from rashomon_lab.storage import Arrays, Cache, digest, source_digest
-from rashomon_lab.workers import Task, run_stacks
+from rashomon_lab.training.cache import Arrays, Cache, source_digest
+from rashomon_lab.training.planning import assemble, best_trials, plan
+from rashomon_lab.training.workers import Task, run_stacks
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +136,9 @@ def _identity(job: Job) -> str:
     return f"{job.settings.changed()} {job.run} {job.member} {job.trial}"
 
 
-@cache
+@lru_cache
 def _code_digest(procedure: str, model: str) -> str:
-    modules = ("rashomon_lab.stack_task", f"rashomon_lab.procedures.{procedure}")
+    modules = ("rashomon_lab.training.stack_task", f"rashomon_lab.procedures.{procedure}")
     libraries = ("numpy", "torch" if model == "mlp" else "lightgbm")
     return digest(*map(source_digest, modules), *map(version, libraries))
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rashomon_lab.losses import CrossEntropy
-from rashomon_lab.network import Member, Network, train_stack
-from rashomon_lab.procedures._correction import Correction, Run
-from rashomon_lab.procedures._features import Features, relative
+from rashomon_lab.procedures.steady.correction import Correction, Run
+from rashomon_lab.procedures.steady.features import Features, relative
+from rashomon_lab.trainers.network import Member, Network, train_stack
 
 RATE, BATCH, LEAST_BATCHES = 0.028, 256, 6
 PILOT_HIDDEN, PILOT_EPOCHS, EPOCHS = 24, 12, 26

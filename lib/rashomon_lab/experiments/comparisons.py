@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rashomon_lab import measures, paper, plots, tables
-from rashomon_lab.study import Measure, Study
+from rashomon_lab.display import plots, tables
+from rashomon_lab.experiments import paper
+from rashomon_lab.study import Measure, Study, measures
 
 # Each method of Section 5.2 as (single models or ensembles, threshold rule).
 RULES = {

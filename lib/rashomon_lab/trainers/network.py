@@ -13,7 +13,7 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 from rashomon_lab.losses import Loss, sigmoid
-from rashomon_lab.stack import Optimizer, Stack, initial_parameters, layer_views
+from rashomon_lab.trainers.stack import Optimizer, Stack, initial_parameters, layer_views
 
 _BLOCK = 512  # rows scored at a time
 

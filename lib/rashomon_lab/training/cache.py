@@ -1,57 +1,30 @@
-"""Write files whole or not at all, and cache the scores of finished stacks."""
+"""Keep the scores of finished stacks, keyed on the code that trained them."""
 
 import ast
-import hashlib
 import io
-import os
-import uuid
 import zipfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+import rashomon_lab
+from rashomon_lab._support.files import digest, write_whole
+
 Arrays = dict[str, np.ndarray]
-_LIB = Path(__file__).parent.parent
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Write beside `path`, then rename, so that a reader finds the old file or all of the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, f"Could not write {path}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def digest(*parts: str | np.ndarray | None) -> str:
-    """A short hash of texts and arrays."""
-    total = hashlib.sha256()
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            total.update(f"{part.dtype}{part.shape}".encode())
-            total.update(np.ascontiguousarray(part).data)
-        else:
-            total.update(repr(part).encode())
-    return total.hexdigest()[:24]
+_LIB = Path(rashomon_lab.__file__).parents[1]
 
 
 @cache
 def source_digest(module: str, lib: Path = _LIB) -> str:
     """A hash of the code of `module` and of every module of this package that it imports."""
+    if not _file(module, lib).is_file():
+        raise ModuleNotFoundError(f"The cache is keyed on {module}, which does not exist.")
     trees: dict[str, str] = {}
     waiting = [module]
     while waiting:
         name = waiting.pop()
-        stem = lib.joinpath(*name.split("."))
-        path = stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
+        path = _file(name, lib)
         if name in trees or not name.startswith("rashomon_lab.") or not path.is_file():
             continue
         tree = ast.parse(path.read_bytes())
@@ -62,6 +35,11 @@ def source_digest(module: str, lib: Path = _LIB) -> str:
             elif isinstance(node, ast.ImportFrom):
                 waiting += [str(node.module), *(f"{node.module}.{a.name}" for a in node.names)]
     return digest(*(trees[name] for name in sorted(trees)))
+
+
+def _file(module: str, lib: Path) -> Path:
+    stem = lib.joinpath(*module.split("."))
+    return stem / "__init__.py" if stem.is_dir() else stem.with_suffix(".py")
 
 
 class Cache:

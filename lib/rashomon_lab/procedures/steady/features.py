@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from rashomon_lab.procedures._ramps import Ramps
+from rashomon_lab.procedures.steady.ramps import Ramps
 
 RARITY = 0.75  # how far a rare level is scaled up: 0 not at all, 1 to a common spread
 WIGGLE = 1.2  # the variance that a column's ramps share

@@ -7,8 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from rashomon_lab.losses import sigmoid
-from rashomon_lab.procedures._choice import between, held_out_brier, supported
-from rashomon_lab.procedures._features import Features
+from rashomon_lab.procedures.steady.choice import between, held_out_brier, supported
+from rashomon_lab.procedures.steady.features import Features
 from rashomon_lab.sampling import Job
 
 KEPT = 0.3  # of the start's logit; see `Run.offsets`

@@ -5,9 +5,9 @@ import pandas as pd
 from rashomon_lab import bounds
 from rashomon_lab.datasets import Dataset
 from rashomon_lab.encoding import Encoder
-from rashomon_lab.measures import Rows
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.splits import Split
+from rashomon_lab.study.measures import Rows
 
 
 def dataset_facts(dataset: Dataset, repetition: int) -> Rows:

@@ -9,7 +9,7 @@ A page marks a place, and `fill` writes the table or cell there:
 
 A table comes from `NAME.md`. A cell comes from `NAME.csv`, and is named by the first cells of its
 row and then by its column. Keep its marker off the start of a line, where Markdown would end the
-paragraph. `python -m rashomon_lab.blocks` refills the README and the docs.
+paragraph. `python -m rashomon_lab.batch.blocks` refills the README and the docs.
 """
 
 import csv
@@ -18,7 +18,7 @@ import re
 import sys
 from pathlib import Path
 
-from rashomon_lab.locations import FIGURES, ROOT
+from rashomon_lab._support.locations import FIGURES, ROOT
 
 _OPENING = r"<!-- (table|cell): ([^\n]+?) -->"
 _BLOCK = re.compile(rf"({_OPENING})(?:(?!<!--).)*(<!-- end -->)", re.DOTALL)

@@ -16,11 +16,11 @@ from threadpoolctl import ThreadpoolController
 
 from rashomon_lab.losses import CrossEntropy, sigmoid
 from rashomon_lab.procedures import Fit
-from rashomon_lab.procedures._additive import fit_additive, strongest
-from rashomon_lab.procedures._choice import calibrate
-from rashomon_lab.procedures._correction import Run, Term
-from rashomon_lab.procedures._features import Features, categories
-from rashomon_lab.procedures._ramps import Ramps
+from rashomon_lab.procedures.steady.additive import fit_additive, strongest
+from rashomon_lab.procedures.steady.choice import calibrate
+from rashomon_lab.procedures.steady.correction import Run, Term
+from rashomon_lab.procedures.steady.features import Features, categories
+from rashomon_lab.procedures.steady.ramps import Ramps
 from rashomon_lab.sampling import Data, Job, folds
 from rashomon_lab.settings import Settings
 
@@ -84,9 +84,9 @@ def _fit(data: Data, job: Job) -> Fit:
 
     run = _start(job, X, y, slices)
     if job.settings.model == "mlp":
-        from rashomon_lab.procedures._steady_network import correct
+        from rashomon_lab.procedures.steady.network import correct
     else:
-        from rashomon_lab.procedures._steady_booster import correct
+        from rashomon_lab.procedures.steady.booster import correct
     correction = correct(run)
 
     # The slope comes from held-out rows, as the start's did. The intercept can use all of them.

@@ -12,7 +12,7 @@ from nbconvert.filters import DataTypeFilter, Highlight2HTML
 from nbformat import NotebookNode
 from pygments.formatters import HtmlFormatter
 
-from rashomon_lab.site.markdown import to_html
+from rashomon_lab.batch.site.markdown import to_html
 
 _SHOWN = ["image/png", "text/html", "text/markdown", "text/latex", "text/plain"]
 

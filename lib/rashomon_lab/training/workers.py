@@ -7,10 +7,10 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import LokyBackend
 
-from rashomon_lab.lifeline import die_with
+from rashomon_lab._support.lifeline import die_with
 from rashomon_lab.sampling import Job
-from rashomon_lab.stack_task import train_and_score
-from rashomon_lab.storage import Arrays
+from rashomon_lab.training.cache import Arrays
+from rashomon_lab.training.stack_task import train_and_score
 
 Table = tuple[Any, ...]  # X, y, units and X_test
 Task = tuple[str, list[Job]]  # the name of a table, and a stack of one model family
@@ -32,7 +32,7 @@ def run_stacks(
         return
     options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1}
     if scheduler:
-        from rashomon_lab.cluster import run_on_cluster
+        from rashomon_lab.training.cluster import run_on_cluster
 
         yield from run_on_cluster(_numbered, tasks, tables, scheduler, **options)
         return

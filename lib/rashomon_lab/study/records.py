@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from rashomon_lab import __version__
-from rashomon_lab.storage import digest, write_whole
+from rashomon_lab._support.files import digest, write_whole
 
 FORMAT = 1  # of the file; raise it only together with a migration in `read`
 RESULTS_VERSION = 1  # raise it when a change to the code changes results

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of ambiguity: array checks, files, progress and processes."""

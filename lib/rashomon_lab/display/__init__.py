@@ -1,0 +1,1 @@
+"""Show results: figures, tables and the sentences that notebooks print."""
