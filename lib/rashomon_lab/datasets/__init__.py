@@ -17,6 +17,7 @@ from rashomon_lab.datasets.download import address, download_folder, fetch
 
 BUNDLED = Path(__file__).parent / "bundled"
 NAMES = tuple(name for name, entry in CATALOG.items() if not entry.aside)
+PAPER_LEVELS = 15  # of a category, which gives the widths of the paper's Table 2
 _UNREADABLE = (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error)
 
 
@@ -38,6 +39,7 @@ class Dataset:
     y: np.ndarray
     groups: pd.DataFrame
     hash: str
+    max_categories: int | None = PAPER_LEVELS  # for `Encoder`; None reads it as a user's table
 
     @property
     def label(self) -> str:

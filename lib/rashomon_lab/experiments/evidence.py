@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rashomon_lab import bounds
-from rashomon_lab.datasets import Dataset
+from rashomon_lab.datasets import PAPER_LEVELS, Dataset
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.splits import Split
@@ -17,7 +17,9 @@ def dataset_facts(dataset: Dataset, repetition: int) -> Rows:
         "rows": len(X),
         "features": X.shape[1],
         "categorical": sum(not pd.api.types.is_numeric_dtype(dtype) for dtype in X.dtypes),
-        "encoded": len(Encoder().fit(X).get_feature_names_out()),
+        "encoded": len(
+            Encoder(dataset.max_categories or PAPER_LEVELS).fit(X).get_feature_names_out()
+        ),
         "base_rate": dataset.y.mean(),
     }
     return [facts]

@@ -80,7 +80,12 @@ def on_disjoint_sets(study: Study, methods: Methods, name: str, repetitions: int
         seed = training_seed(name, study.seed, repetition)
         order = np.random.default_rng(seed).permutation(len(whole.y))
         test, train = order[:n_test], order[n_test : n_test * (2 * study.n_models + 1)]
-        pool = Problem.encode(whole.X.iloc[train], whole.y[train], whole.X.iloc[test])
+        pool = Problem.encode(
+            whole.X.iloc[train],
+            whole.y[train],
+            whole.X.iloc[test],
+            max_categories=whole.max_categories,
+        )
         shares = zip(
             *(np.split(a, study.n_models) for a in (pool.data.X, pool.data.y)), strict=True
         )

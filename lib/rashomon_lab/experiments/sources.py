@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from rashomon_lab import thresholds
-from rashomon_lab.datasets import Dataset
+from rashomon_lab.datasets import PAPER_LEVELS, Dataset
 from rashomon_lab.experiments.side_by_side import collect, fewest, joint_summary, train_all
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.settings import SOURCES, Settings
@@ -71,7 +71,7 @@ def one_at_a_time(study: Study, name: str, rows: int, repetitions: int) -> pd.Da
 
 def _vary(study: Study, split: Split, base: Settings, n_trials: int) -> dict[str, list[ModelSet]]:
     """The models of each source within one family."""
-    problem = Problem.encode(*split[:3])
+    problem = Problem.encode(*split[:3], max_categories=PAPER_LEVELS)
     requests = [(problem, base)]
     for source, settings in VARIED.values():
         fixed = tuple(other for other in SOURCES if other != source)
@@ -93,7 +93,7 @@ def rescaled(split: Split, scaling: Scaling) -> Problem:
         known = np.sort(train[name].to_numpy(float))
         for frame in (train, test):
             frame[name] = scaling(frame[name].to_numpy(float), known)
-    return Problem.encode(train, split.y_train, test)
+    return Problem.encode(train, split.y_train, test, max_categories=PAPER_LEVELS)
 
 
 def rethresholded(model: ModelSet, count: int, rng: np.random.Generator) -> list[ModelSet]:

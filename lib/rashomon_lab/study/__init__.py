@@ -106,13 +106,17 @@ class Study:
         rows = self.rows if rows is None else rows
         return split_dataset(self.dataset(name), self.seed, repetition, rows)
 
+    def problem(self, name: str, split: Split) -> Problem:
+        """A split of the dataset, encoded as that dataset asks."""
+        return Problem.encode(*split[:3], max_categories=self.dataset(name).max_categories)
+
     def models(
         self, name: str, repetition: int = 0, rows: int | None = None, **settings: Any
     ) -> tuple[ModelSet, Split]:
         """Train one set of models now, with `train_many`'s settings, and return its split too."""
         split = self.split(name, repetition, rows)
         checked = replace(self._settings(settings), seed=training_seed(name, self.seed, repetition))
-        request = (Problem.encode(*split[:3]), checked)
+        request = (self.problem(name, split), checked)
         kept = None if callable(checked.loss) else Cache(self.out / "cache")
         return dict(train_sets([request], self.jobs, self.scheduler, kept))[0], split
 
@@ -147,7 +151,7 @@ class Study:
                 self._leave_out(name)
                 continue
             splits = {k: self.split(name, k, rows) for k in {k for _, k in missing}}
-            problems = {k: Problem.encode(*split[:3]) for k, split in splits.items()}
+            problems = {k: self.problem(name, split) for k, split in splits.items()}
             missing.sort(key=lambda cell: cell[1])
             requests = [
                 (problems[k], replace(settings[label], seed=training_seed(name, self.seed, k)))

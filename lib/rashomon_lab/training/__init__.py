@@ -29,9 +29,11 @@ class Problem:
     X_test: np.ndarray
 
     @classmethod
-    def encode(cls, X: Any, y: Any, X_test: Any, groups: Any = None) -> "Problem":
+    def encode(
+        cls, X: Any, y: Any, X_test: Any, groups: Any = None, max_categories: int | None = None
+    ) -> "Problem":
         """Check the inputs of `train_many`, and encode them. The encoder sees only X."""
-        encoder = Encoder().fit(X)
+        encoder = Encoder(max_categories or 15).fit(X)
         return cls(checked_data(encoder.transform(X), y, groups), encoder.transform(X_test))
 
     @cached_property
