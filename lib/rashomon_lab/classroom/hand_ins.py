@@ -7,6 +7,7 @@ accidents. It is no signature: whoever can edit the file can compute it again.
 import hashlib
 import json
 import re
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -72,16 +73,19 @@ class Result(_Stored):
     constant_accuracy: Share
 
 
-# The results that a hand-in holds, in order, as (comparison, dataset, family, method).
-CELLS = [
-    ("rules", dataset, family, method)
-    for dataset in ("taiwan", "adult")
-    for family in ("MLP", "LightGBM")
-    for method in ("Standard", "Eq. 12", "Ensemble at 0.5", "Ensemble at mean threshold")
-] + [
-    ("losses", dataset, "MLP", method)
-    for dataset in ("taiwan", "adult")
-    for method in ("Cross-entropy", "Brier", "Tilted")
+# What a hand-in holds is part of its format, so it does not follow the notebooks' own lists.
+DATASETS = ("taiwan", "adult")
+FAMILIES = {"MLP": "mlp", "LightGBM": "lightgbm"}
+RULES = {  # each as (single models or ensembles, threshold rule)
+    "Standard": ("one", "max_accuracy"),
+    "Eq. 12": ("one", "eq12"),
+    "Ensemble at 0.5": ("many", "half"),
+    "Ensemble at mean threshold": ("many", "max_accuracy"),
+}
+LOSSES = {"Cross-entropy": "cross_entropy", "Brier": "brier", "Tilted": "tilted"}
+CELLS = [  # in order, as (comparison, dataset, family, method)
+    *product(["rules"], DATASETS, FAMILIES, RULES),
+    *product(["losses"], DATASETS, ["MLP"], LOSSES),
 ]
 
 

@@ -10,13 +10,12 @@ import pandas as pd
 from rashomon_lab import datasets
 from rashomon_lab._support import locations
 from rashomon_lab.classroom import hand_ins
-from rashomon_lab.classroom.hand_ins import CELLS, ClassSettings, HandIn, Result
+from rashomon_lab.classroom.hand_ins import CELLS, DATASETS, ClassSettings, HandIn, Result
 from rashomon_lab.display import tables
-from rashomon_lab.experiments import comparisons, paper
+from rashomon_lab.experiments import paper
 from rashomon_lab.study import Study, measures, records
 from rashomon_lab.study.parameters import PAPER_SIZES
 
-DATASETS = ("taiwan", "adult")
 BASELINES = {"rules": "Standard", "losses": "Cross-entropy"}
 _SIZES = ("rows", "n_models", "n_trials", "epochs")
 _CELL = ["comparison", "dataset", "family", "method"]
@@ -103,11 +102,24 @@ class _Committed(Study):
 
 
 def _results(study: Study, settings: ClassSettings) -> pd.DataFrame:
-    every_rule = comparisons.every_rule(study, settings.ensemble, settings.delta, settings.gamma)
-    tuned = study.records(measures.summary, comparisons.tuned_losses(settings.s))
+    sizes = {"one": {}, "many": {"ensemble": settings.ensemble}}
+    every_rule = pd.concat(
+        study.records(
+            measures.summary,
+            {size: {"model": model} | own for size, own in sizes.items()},
+            delta=settings.delta,
+            gamma=settings.gamma,
+        ).assign(family=family)
+        for family, model in hand_ins.FAMILIES.items()
+    )
+    methods: dict[str, dict[str, Any]] = {
+        label: {"procedure": "tune", "loss": loss} for label, loss in hand_ins.LOSSES.items()
+    }
+    methods["Tilted"]["s"] = settings.s
+    tuned = study.records(measures.summary, methods)
     if every_rule.empty or tuned.empty:
         return pd.DataFrame(columns=_CELL)
-    rules = tables.pick(every_rule, comparisons.RULES).assign(comparison="rules")
+    rules = tables.pick(every_rule, hand_ins.RULES).assign(comparison="rules")
     losses = tuned[tuned.rule == "max_accuracy"].assign(comparison="losses", family="MLP")
     return pd.concat([rules, losses], ignore_index=True)
 
