@@ -6,13 +6,8 @@ from typing import Any
 
 import nbformat
 
-from rashomon_lab.study.parameters import (
-    ParameterError,
-    assignments,
-    quick_sizes,
-    suggest,
-    validate,
-)
+from rashomon_lab._support.wording import suggest
+from rashomon_lab.study.parameters import ParameterError, assignments, quick_sizes, validate
 
 
 def select(folder: Path, only: Sequence[str] = ()) -> list[Path]:

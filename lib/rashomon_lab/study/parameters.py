@@ -5,9 +5,8 @@ YAML's `1e-3` as text. Every notebook therefore calls `start(globals())` before 
 """
 
 import ast
-import difflib
 import json
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
 import yaml
 from pydantic import AfterValidator, Field, FiniteFloat, TypeAdapter, ValidationError
 
+from rashomon_lab._support.wording import suggest
 from rashomon_lab.settings import Settings
 
 if TYPE_CHECKING:
@@ -154,13 +154,6 @@ def validate(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str,
             except ValueError as error:
                 raise ParameterError(f"Parameter {error}") from None
     return values
-
-
-def suggest(name: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest of `choices`, or all of them."""
-    choices = list(choices)
-    nearest = difflib.get_close_matches(name, choices, n=1)
-    return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(choices)}."
 
 
 def _type_of(default: Any) -> Any:
