@@ -148,7 +148,7 @@ def test_publish_copies_this_run_alone_and_retrain_compares_with_it(repo, monkey
     assert cli.main([*paper, "--publish"]) == 0
 
     assert {path.stem for path in (repo / "figures").glob("*.*")} == {"rate_200"}
-    (record,) = (repo / "figures" / "data").rglob("*.json")
+    (record,) = (repo / "figures" / "data").iterdir()
     assert json.loads(record.read_text())["parameters"]["options"] == {"rows": 200}
     published = nbformat.read(repo / "notebooks" / "01_first.ipynb", 4)
     assert [(c.source, c.metadata) for c in published.cells] == [

@@ -1,22 +1,50 @@
 """The committed records still open, and today's code still gives them."""
 
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 
 from rashomon_lab import measures
 from rashomon_lab._support import locations
+from rashomon_lab._support.checksums import sealed
 from rashomon_lab.study import Study, records
 
-PATHS = sorted(locations.RECORDS.glob("*/*.json"))
+LOOSE = Path(__file__).with_name("records_1")  # as release 0.1.0 wrote them
 
 
-def test_every_record_opens_and_lies_where_its_key_says():
-    assert PATHS and sum(path.stat().st_size for path in PATHS) < 10_000_000
-    for path in PATHS:
-        record = records.read(path)
-        assert record, f"{path.name} fails its checksum"
+def test_every_committed_line_is_a_record_that_its_key_finds():
+    files = list(locations.RECORDS.iterdir())
+    assert {file.suffix for file in files} == {".jsonl"}
+    assert sum(file.stat().st_size for file in files) < 10_000_000
+    held = records.held(locations.RECORDS)
+    assert len(held) == sum(len(file.read_bytes().splitlines()) for file in files) > 2000
+    for record in held.values():
         names = ("dataset", "variant", "measure", "parameters", "repetition")
-        assert locations.RECORDS / records.Key(*map(record.get, names)).path == path
-        assert len(records.table(record)) > 0
+        key = records.Key(*map(record.get, names))
+        assert records.find(locations.RECORDS, key.path) == record
+        assert all(record["table"].values())
+
+
+def test_loose_records_of_format_1_serve_a_study(tmp_path):
+    shutil.copytree(LOOSE, tmp_path / "records")
+    methods = {"One": {"model": "lightgbm"}, "Tuned": {"procedure": "tune"}}
+    frame = Study("quick", tmp_path, repetitions=1).records(measures.summary, methods, ["taiwan"])
+    assert not (tmp_path / "cache").exists()
+    assert list(frame.query("rule == 'own'").ambiguity) == [0.0264633, 0.02204]
+
+
+def test_packing_keeps_every_record_and_a_damaged_line_costs_only_itself(tmp_path):
+    loose = records.held(LOOSE)
+    first, second = loose.values()
+    assert records.merge([second], tmp_path) == records.merge([first, second], tmp_path) == (1, 0)
+    assert records.held(tmp_path) == loose
+    (file,) = tmp_path.iterdir()
+    assert list(map(json.loads, file.read_text().splitlines())) == [first, second]
+    assert records.merge([sealed(first | {"platform": "Another"})], tmp_path) == (0, 1)
+    file.write_text(file.read_text().replace("Another", "Edited"))
+    assert list(records.held(tmp_path).values()) == [second]
 
 
 @pytest.mark.parametrize(

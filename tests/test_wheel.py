@@ -46,7 +46,7 @@ def test_it_carries_the_notebooks_records_and_data(installed):
     for pattern in (
         "notebooks/[!.]*.ipynb",
         "notebooks/exercises/*.ipynb",
-        "figures/data/*/*.json",
+        "figures/data/*.jsonl",
     ):
         assert files(package / "shipped", pattern) == files(ROOT, pattern)
     for pattern in ("**/*.py", "**/*.gz", "**/*.html", "**/*.css"):

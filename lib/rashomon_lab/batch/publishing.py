@@ -1,4 +1,7 @@
-"""Copy a finished run of the paper profile into the repository. Nothing else writes there."""
+"""Copy a finished run of the paper profile into the repository. Nothing else writes there.
+
+`python -m rashomon_lab.batch.publishing OUT` publishes only the records of the run in OUT.
+"""
 
 import os
 import re
@@ -50,12 +53,9 @@ def publish(out: Path, sources: Mapping[Path, bytes], began: float) -> str:
 
     notebooks = {path: _notebook(path, source, out) for path, source in sources.items()}
     figures = {locations.FIGURES / path.name: path for path in of_this_run("figures", "[!.]*")}
-    finished = {
-        locations.RECORDS / path.relative_to(out / "records"): path
-        for path in of_this_run("records", "*/*.json")
-        if records.read(path)
-    }
-    for target, path in (finished | figures).items():
+    finished = list(filter(None, map(records.read, of_this_run("records", "*/*.json"))))
+    records.merge(finished, locations.RECORDS)
+    for target, path in figures.items():
         write_whole(target, path.read_bytes())
     for target, content in notebooks.items():
         write_whole(target, content)
@@ -80,3 +80,13 @@ def _notebook(path: Path, source: bytes, out: Path) -> bytes:
                     "so nothing was published."
                 )
     return (nbformat.writes(notebook) + "\n").encode()
+
+
+if __name__ == "__main__":
+    check((), {})
+    found = records.held(Path(*sys.argv[1:2], "records"))
+    if not found:
+        sys.exit("No records were found. Give the folder of a run, such as runs/paper.")
+    print(
+        "Records added: {}. Replaced: {}.".format(*records.merge(found.values(), locations.RECORDS))
+    )

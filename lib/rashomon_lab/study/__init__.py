@@ -204,9 +204,9 @@ class Study:
     def _read(self, key: Key) -> dict[str, Any] | None:
         data_hash = self.dataset(key.dataset).hash if self._at_hand(key.dataset) else None
         for folder in self._folders:
-            record = records.read(folder / key.path)
+            record = records.find(folder, key.path)
             if record and data_hash in (None, record["data_hash"]):
-                if folder is self._folders[0]:
+                if folder is self._folders[0] and (folder / key.path).exists():
                     (folder / key.path).touch()  # tells a batch run which records it used
                 return record
         return None

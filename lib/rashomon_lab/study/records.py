@@ -1,11 +1,16 @@
-"""Records: one repetition's small, tidy result as a JSON file, with where it came from."""
+"""Records: one repetition's small, tidy result as JSON, with where it came from.
+
+A run writes each record as a loose file, so that an interruption loses nothing. `merge` packs them
+into one file for each dataset, with a record on each line. docs/records.md has the format.
+"""
 
 import json
 import math
 import platform
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -14,7 +19,9 @@ import numpy as np
 import pandas as pd
 
 from rashomon_lab import __version__
+from rashomon_lab._support.checksums import intact, sealed
 from rashomon_lab._support.files import digest, write_whole
+from rashomon_lab._support.fingerprint import fingerprint
 
 FORMAT = 1  # of the file; raise it only together with a migration in `read`
 RESULTS_VERSION = 1  # raise it when a change to the code changes results
@@ -22,6 +29,7 @@ RESULTS_VERSION = 1  # raise it when a change to the code changes results
 REVISIONS = {"steady": 2}
 
 Rows = Sequence[dict[str, Any]]
+Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -43,13 +51,11 @@ class Key:
 
     @property
     def path(self) -> Path:
-        """Where the record lies, below a records folder."""
-        name = digest(_canonical([self.parameters, self.results_version]))[:10]
-        file = f"{self.measure}-{name}-{self.repetition}.json"
-        return Path(f"{self.dataset}.{self.variant}", file)
+        """Where the loose record lies, below a records folder."""
+        return _path(vars(self) | {"results_version": self.results_version})
 
 
-def make(key: Key, rows: Rows, data_hash: str, **provenance: Any) -> dict[str, Any]:
+def make(key: Key, rows: Rows, data_hash: str, **provenance: Any) -> Record:
     """The record of `rows`. Numbers keep six significant digits, and NaN becomes null."""
     table = pd.DataFrame(list(rows)).to_dict("list")
     record = {
@@ -61,32 +67,63 @@ def make(key: Key, rows: Rows, data_hash: str, **provenance: Any) -> dict[str, A
         **_environment(),
         "table": {name: [_stored(value) for value in column] for name, column in table.items()},
     }
-    record = json.loads(json.dumps(record, default=_plain))
-    return record | {"checksum": digest(_canonical(record))}
+    return sealed(plain(record))
 
 
-def write(path: Path, record: dict[str, Any]) -> None:
+def write(path: Path, record: Record) -> None:
     lines = (f'"{name}":{json.dumps(v, separators=(",", ":"))}' for name, v in record.items())
     write_whole(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
-def read(path: Path) -> dict[str, Any] | None:
-    """The record at `path`, or None if it is absent or fails its checksum."""
+def read(path: Path) -> Record | None:
+    """The loose record at `path`, or None if it is absent or fails its checksum."""
     try:
-        record = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return _opened(path.read_bytes(), path)
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    if not isinstance(record, dict):
-        return None
-    content = {name: value for name, value in record.items() if name != "checksum"}
-    if record.get("checksum") != digest(_canonical(content)):
-        return None
-    if record["format"] > FORMAT:
-        raise ValueError(f"{path} was written by a newer Rashomon Lab. Upgrade to read it.")
-    return record
 
 
-def table(record: dict[str, Any]) -> pd.DataFrame:
+def find(folder: Path, path: Path) -> Record | None:
+    """The record with this `Key.path` in a records folder, whether it is loose or packed."""
+    return read(folder / path) or _packed(folder / f"{path.parent}.jsonl").get(path)
+
+
+def held(folder: Path) -> dict[Path, Record]:
+    """Every sound record in a records folder, by its `Key.path`."""
+    found = [record for file in folder.glob("*.jsonl") for record in _packed(file).values()]
+    found += filter(None, map(read, folder.glob("*/*.json")))
+    return dict(sorted({_path(record): record for record in found}.items()))
+
+
+def merge(new: Iterable[Record], folder: Path) -> tuple[int, int]:
+    """Pack records into `folder`. Return how many were added, and how many replaced another."""
+    files: dict[Path, dict[Path, Record]] = {}
+    for record in new:
+        path = _path(record)
+        files.setdefault(folder / f"{path.parent}.jsonl", {})[path] = record
+    added = replaced = 0
+    for file, records in files.items():
+        old = _packed(file)
+        added += len(records.keys() - old.keys())
+        replaced += sum(old[path] != records[path] for path in records.keys() & old.keys())
+        ordered = sorted((old | records).items())
+        lines = (json.dumps(record, separators=(",", ":")) + "\n" for _, record in ordered)
+        write_whole(file, "".join(lines).encode())
+    return added, replaced
+
+
+def plain(value: Any) -> Any:
+    """`value` as JSON holds it. A function or an estimator becomes its name and fingerprint."""
+    return json.loads(json.dumps(value, default=_plain))
+
+
+def name_of(code: Any) -> str:
+    """What to call a function, a partial one or an object, in a file's name."""
+    code = getattr(code, "func", code)
+    return re.sub(r"\W", "", getattr(code, "__name__", type(code).__name__))
+
+
+def table(record: Record) -> pd.DataFrame:
     """The rows that the record holds."""
     columns = record["table"].items()
     return pd.DataFrame({name: [np.nan if v is None else v for v in c] for name, c in columns})
@@ -94,7 +131,8 @@ def table(record: dict[str, Any]) -> pd.DataFrame:
 
 def variants(folder: Path, dataset: str) -> list[str]:
     """The variants of a dataset that a records folder holds."""
-    return sorted(path.name.partition(".")[2] for path in folder.glob(f"{dataset}.*"))
+    names = (path.name.removesuffix(".jsonl") for path in folder.glob(f"{dataset}.*"))
+    return sorted({name.partition(".")[2] for name in names})
 
 
 def compare(recomputed: Path, committed: Path) -> pd.DataFrame:
@@ -103,9 +141,8 @@ def compare(recomputed: Path, committed: Path) -> pd.DataFrame:
     Of a record with several threshold rules, only the procedure's own counts.
     """
     rows = []
-    for path in sorted(recomputed.glob("*/*.json")):
-        new, old = read(path), read(committed / path.relative_to(recomputed))
-        if new is None or old is None:
+    for path, new in held(recomputed).items():
+        if (old := find(committed, path)) is None:
             continue
         frames = [table(record) for record in (new, old)]
         if "own" in new["table"].get("rule", ()):
@@ -125,6 +162,38 @@ def compare(recomputed: Path, committed: Path) -> pd.DataFrame:
     )
 
 
+def _path(record: Record) -> Path:
+    name = digest(_canonical([record["parameters"], record["results_version"]]))[:10]
+    file = f"{record['measure']}-{name}-{record['repetition']}.json"
+    return Path(f"{record['dataset']}.{record['variant']}", file)
+
+
+def _opened(text: bytes, file: Path) -> Record | None:
+    try:
+        record = json.loads(text)
+    except ValueError:
+        return None
+    if not intact(record):
+        return None
+    if record["format"] > FORMAT:
+        raise ValueError(f"{file} was written by a newer Rashomon Lab. Upgrade to read it.")
+    return record
+
+
+def _packed(file: Path) -> dict[Path, Record]:
+    if not file.is_file():
+        return {}
+    status = file.stat()
+    return _unpacked(file, (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=256)
+def _unpacked(file: Path, state: tuple[int, ...]) -> dict[Path, Record]:
+    """The file is read again only when its `state` has changed."""
+    records = (_opened(line, file) for line in file.read_bytes().splitlines())
+    return {_path(record): record for record in records if record}
+
+
 def _canonical(value: Any) -> str:
     return json.dumps(value, sort_keys=True, default=_plain)
 
@@ -132,15 +201,14 @@ def _canonical(value: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    raise TypeError(
-        f"A record can name only numbers, text and lists of them, not {value!r}. "
-        "For a loss of your own, call `train_many`."
-    )
+    return f"{name_of(value)} {fingerprint(value)}"
 
 
 def _stored(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         return float(f"{value:.6g}") if math.isfinite(value) else None
+    if not isinstance(value, int | str | list | tuple | dict | np.ndarray | np.generic | None):
+        raise TypeError(f"A measure may give only numbers and text, but gave {value!r}.")
     return value
 
 
