@@ -20,6 +20,8 @@ layers = (1, 2)
 cut = None
 columns = []
 shown: str = "taiwan"
+levels: list[float] = [0.1]  # annotated, for papermill's help
+read_options: dict = {}
 """
 
 
@@ -53,6 +55,8 @@ def injected(**parameters):
         ("datasets", "", []),
         ("grid", ["1e-3", 2], [0.001, 2]),
         ("grid", 0.25, [0.25]),
+        ("levels", "0.2,1", [0.2, 1.0]),
+        ("read_options", '{"id": "who"}', {"id": "who"}),
         ("cut", "1e-3", 0.001),
         ("cut", "false", False),
         ("columns", "no, 007", ["no", "007"]),

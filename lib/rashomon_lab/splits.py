@@ -20,10 +20,14 @@ class Split(NamedTuple):
 
 
 def split_dataset(dataset: Dataset, seed: int = 0, repetition: int = 0, rows: int = 0) -> Split:
-    """A stratified 80/20 split of the dataset, or of a random sample of `rows` of its rows."""
+    """A stratified 80/20 split of the dataset, or of a random sample of `rows` of its rows.
+
+    Rows that the dataset holds `together` fall on one side.
+    """
     rng = np.random.default_rng(_sequence(dataset.name, seed, repetition, "test"))
     kept = np.sort(rng.permutation(len(dataset.y))[: rows or None])
-    in_test = folds(Data(np.empty(0), dataset.y), kept, 5, rng) == 2
+    units = None if dataset.together is None else dataset.together.to_numpy()
+    in_test = folds(Data(np.empty(0), dataset.y, units), kept, 5, rng) == 2
     train, test = kept[~in_test], kept[in_test]
     X, y = dataset.X, dataset.y
     return Split(X.iloc[train], y[train], X.iloc[test], y[test], dataset.groups.iloc[test])

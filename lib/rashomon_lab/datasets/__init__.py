@@ -1,17 +1,20 @@
-"""Find a dataset on this machine and load it. `catalog` says what each one is."""
+"""Load one of the `catalog`'s datasets from this machine, or make one of a user's table."""
 
 import hashlib
 import json
+import re
 import zipfile
 import zlib
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from rashomon_lab._support.files import digest
+from rashomon_lab._support.wording import suggest
 from rashomon_lab.datasets.catalog import CATALOG, Entry, Rows, Source
 from rashomon_lab.datasets.download import address, download_folder, fetch
 
@@ -40,6 +43,7 @@ class Dataset:
     groups: pd.DataFrame
     hash: str
     max_categories: int | None = PAPER_LEVELS  # for `Encoder`; None reads it as a user's table
+    together: pd.Series | None = None  # on X's index: rows with one number are never split apart
 
     @property
     def label(self) -> str:
@@ -48,7 +52,9 @@ class Dataset:
 
 def label(name: str, variant: str = "official") -> str:
     """The name to print beside a result: "Adult", or "ENEM (stand-in)"."""
-    title = _entry(name).title
+    if name not in CATALOG:
+        return name
+    title = CATALOG[name].title
     return title if variant == "official" else f"{title} ({variant})"
 
 
@@ -91,9 +97,50 @@ def load(
     return Dataset(name, source.variant, features, labels, members, _hash(features, labels))
 
 
+def from_table(name: str, X: Any, y: Any, **options: Any) -> Dataset:
+    """A dataset of the labelled rows of a DataFrame or a file, for a `Study`.
+
+    `y` is a column's name, or the labels themselves. `options` are those of `read_table`, such as
+    `positive`, `groups`, `id` and `drop`. One person's rows stay on one side of every split.
+    """
+    from rashomon_lab.reading import read_table
+
+    check_name(name)
+    if options.get("time") is not None:
+        raise DataError(
+            "A study splits its rows at random, so `time` would have no effect. "
+            "To train on the past and judge the future, use `audit`."
+        )
+    table = read_table(X, y, **options)
+    if not table.columns:
+        raise DataError(f"No column is left to learn from. These were dropped: {table.dropped}.")
+    rows = np.flatnonzero(table.labelled)
+    features = _take(table.features, rows)
+    members = {group: column.values for group, column in table.groups.items()}
+    groups = _take(pd.DataFrame(members, index=table.features.index), rows)
+    together = pd.Series(table.together)
+    identity = digest(_hash(features, table.y), _hash(groups, table.together), _orders(features))
+    joined = None if together.is_unique else together
+    return Dataset(name, "own", features, table.y, groups, identity, None, joined)
+
+
+def check_name(name: str) -> None:
+    """Refuse a name for a user's table that could not name a file, or that the catalog has."""
+    if not re.fullmatch(r"[\w-]+", name):
+        raise DataError(f"Give {name!r} a new name of letters, digits, _ and -.")
+    if name.casefold() in CATALOG:
+        raise DataError(f"{name!r} is one of the paper's datasets. Give your table a new name.")
+
+
+def _orders(X: pd.DataFrame) -> str:
+    """The order of each ordered category, which `_hash` does not see."""
+    ordered = [c for _, c in X.select_dtypes("category").items() if c.cat.ordered]
+    return str([(column.name, list(column.cat.categories)) for column in ordered])
+
+
 def _entry(name: str) -> Entry:
     if name not in CATALOG:
-        raise DataError(f"There is no dataset {name!r}. Choose from {', '.join(NAMES)}.")
+        raise DataError(f"There is no dataset {name!r}. {suggest(name, NAMES)}")
     return CATALOG[name]
 
 
@@ -164,12 +211,12 @@ def _take(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
 
 
 def _hash(X: pd.DataFrame, y: np.ndarray) -> str:
-    digest = hashlib.sha256(y.tobytes())
+    total = hashlib.sha256(y.tobytes())
     for name, column in X.items():
         levels: list[str] = []
         if not pd.api.types.is_numeric_dtype(column):
             codes, uniques = pd.factorize(column)
             column, levels = pd.Series(codes), [str(level) for level in uniques]
-        digest.update(json.dumps([name, levels]).encode())
-        digest.update(column.to_numpy("<f8").tobytes())
-    return digest.hexdigest()[:16]
+        total.update(json.dumps([name, levels]).encode())
+        total.update(column.to_numpy("<f8").tobytes())
+    return total.hexdigest()[:16]

@@ -1,9 +1,8 @@
 """Turn a notebook's grid of methods into a tidy table, training only what has no record."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, asdict, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,12 @@ import pandas as pd
 
 from rashomon_lab import datasets as catalog
 from rashomon_lab._support import locations
+from rashomon_lab._support.fingerprint import fingerprint, is_ours
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.settings import Settings
 from rashomon_lab.splits import Split, split_dataset, training_seed
 from rashomon_lab.study import records
-from rashomon_lab.study.records import Key, Rows
+from rashomon_lab.study.records import Key, Record, Rows
 from rashomon_lab.training import Problem, train_sets
 from rashomon_lab.training.cache import Cache
 
@@ -29,14 +29,15 @@ class Study:
     """Where a notebook's data and records are, and at what scale it works.
 
     Records are written under `out` and read there first. The "paper" profile also reads the
-    committed ones, unless `retrain` is set. `datasets` are loaded at once and downloaded if need
-    be; by default they are those at hand, and those whose committed records can stand in.
+    committed ones, unless `retrain` is set. `datasets` are the catalog's names, which are loaded at
+    once and downloaded if need be, or tables from `datasets.from_table`. By default they are those
+    at hand, and those whose committed records can stand in. The attribute holds their names.
     """
 
     profile: str = "paper"
     out: Path = Path("runs/notebook")
     _: KW_ONLY
-    datasets: Sequence[str] = ()
+    datasets: Sequence[Any] = ()
     data_dir: str | Path = ""
     rows: int = 0  # of each dataset; 0 is all
     n_models: int = 10
@@ -73,7 +74,8 @@ class Study:
         if self.profile == "paper" and not self.retrain:
             self._folders.append(locations.RECORDS)
         self._own: dict[str, catalog.Dataset] = {}
-        self._named = list(dict.fromkeys(self.datasets))
+        self._named: list[str] = []
+        self._named = self._names(self.datasets)
         for name in self._named:
             self.dataset(name)
         self.datasets = self._named or [name for name in catalog.NAMES if self._variant(name)]
@@ -91,11 +93,13 @@ class Study:
         )
         return f"{kind}: {', '.join(parts)}."
 
-    def add(self, dataset: catalog.Dataset) -> None:
-        """Let a table from outside the catalog be asked for by its name."""
-        if not re.fullmatch(r"[\w-]+", dataset.name) or dataset.name in catalog.CATALOG:
-            raise ValueError(f"Give {dataset.name!r} a new name of letters, digits, _ and -.")
+    def add(self, dataset: catalog.Dataset) -> str:
+        """Let a table from outside the catalog be asked for by its name, which is returned."""
+        known = dataset.name in catalog.CATALOG and self._at_hand(dataset.name)
+        if not (known and self.dataset(dataset.name).hash == dataset.hash):
+            catalog.check_name(dataset.name)  # a sample must not pass under the catalog's label
         self._own[dataset.name] = dataset
+        return dataset.name
 
     def dataset(self, name: str) -> catalog.Dataset:
         """The dataset itself. It is downloaded only if `datasets` named it."""
@@ -108,7 +112,9 @@ class Study:
 
     def problem(self, name: str, split: Split) -> Problem:
         """A split of the dataset, encoded as that dataset asks."""
-        return Problem.encode(*split[:3], max_categories=self.dataset(name).max_categories)
+        dataset = self.dataset(name)
+        people = None if dataset.together is None else dataset.together[split.X_train.index]
+        return Problem.encode(*split[:3], groups=people, max_categories=dataset.max_categories)
 
     def models(
         self, name: str, repetition: int = 0, rows: int | None = None, **settings: Any
@@ -124,7 +130,7 @@ class Study:
         self,
         measure: Measure,
         methods: Mapping[str, Mapping[str, Any]],
-        datasets: Sequence[str] | None = None,
+        datasets: Sequence[str | catalog.Dataset] | None = None,
         repetitions: int | None = None,
         rows: int | None = None,
         **options: Any,
@@ -137,12 +143,13 @@ class Study:
         """
         settings = {label: self._settings(given) for label, given in methods.items()}
         rows = self.rows if rows is None else rows
-        shared = {"options": _filled(measure, options), "rows": rows, "seed": self.seed}
+        shared = _identity(measure, options) | {"rows": rows, "seed": self.seed}
+        finds = {label: shared | {"training": _recorded(own)} for label, own in settings.items()}
         frames = []
-        for name in self.datasets if datasets is None else datasets:
+        for name in self.datasets if datasets is None else self._names(datasets):
             keys = {
-                (label, k): self._key(name, measure, k, shared | {"training": _recorded(chosen)})
-                for label, chosen in settings.items()
+                (label, k): self._key(name, measure, k, finds[label])
+                for label in settings
                 for k in range(self.repetitions if repetitions is None else repetitions)
             }
             found = {cell: self._read(key) for cell, key in keys.items()}
@@ -160,7 +167,7 @@ class Study:
             kept = Cache(self.out / "cache")
             for i, models in train_sets(requests, self.jobs, self.scheduler, kept, name):
                 result = measure(models, splits[missing[i][1]], **options)
-                used = asdict(requests[i][1])
+                used = vars(requests[i][1])
                 found[missing[i]] = self._write(keys[missing[i]], result, settings=used)
             frames += [_tidy(record, method=label) for (label, _), record in found.items()]
         return pd.concat(frames, ignore_index=True) if frames else _tidy(None, method="")
@@ -169,13 +176,20 @@ class Study:
         self, function: Measure, name: str, repetition: int = 0, **options: Any
     ) -> pd.DataFrame:
         """`function(dataset, repetition, **options)`, kept as a record like the others."""
-        key = self._key(name, function, repetition, {"options": _filled(function, options)})
+        key = self._key(name, function, repetition, _identity(function, options))
         record = self._read(key)
         if record is None and self._at_hand(name):
             record = self._write(key, function(self.dataset(name), repetition, **options))
         if record is None:
             self._leave_out(name)
         return _tidy(record)
+
+    def _names(self, datasets: Sequence[str | catalog.Dataset]) -> list[str]:
+        listed = [datasets] if isinstance(datasets, str | catalog.Dataset) else datasets
+        tables = {(own.name, own.hash) for own in listed if not isinstance(own, str)}
+        if len(tables) > len(dict(tables)):
+            raise ValueError("Two of the datasets have the same name. Give each its own.")
+        return list(dict.fromkeys(own if isinstance(own, str) else self.add(own) for own in listed))
 
     def _settings(self, given: Mapping[str, Any]) -> Settings:
         own = {"n_models": self.n_models, "n_trials": self.n_trials, "epochs": self.epochs}
@@ -188,9 +202,9 @@ class Study:
         return replace(settings, **{name: getattr(Settings, name) for name in idle if idle[name]})
 
     def _at_hand(self, name: str) -> bool:
-        return name in (*self._named, *self._own) or name.partition("_")[0] in catalog.available(
-            self.data_dir
-        )
+        if name in (*self._named, *self._own):
+            return True
+        return name in catalog.CATALOG and catalog.at_hand(name, self.data_dir)
 
     def _variant(self, name: str) -> str:
         if self._at_hand(name):
@@ -199,9 +213,9 @@ class Study:
         return "official" if "official" in held else next(iter(held), "")
 
     def _key(self, name: str, measure: Measure, repetition: int, parameters: dict) -> Key:
-        return Key(name, self._variant(name), measure.__name__, parameters, repetition)
+        return Key(name, self._variant(name), records.name_of(measure), parameters, repetition)
 
-    def _read(self, key: Key) -> dict[str, Any] | None:
+    def _read(self, key: Key) -> Record | None:
         data_hash = self.dataset(key.dataset).hash if self._at_hand(key.dataset) else None
         for folder in self._folders:
             record = records.find(folder, key.path)
@@ -211,14 +225,14 @@ class Study:
                 return record
         return None
 
-    def _write(self, key: Key, rows: Rows, **provenance: Any) -> dict[str, Any]:
+    def _write(self, key: Key, rows: Rows, **provenance: Any) -> Record:
         record = records.make(key, rows, self.dataset(key.dataset).hash, **provenance)
         records.write(self._folders[0] / key.path, record)
         return record
 
     def _leave_out(self, name: str) -> None:
         if name not in self.left_out:
-            print(f"Left out {_label(name)}: no record has these settings, and no data.")
+            print(f"Left out {catalog.label(name)}: no record has these settings, and no data.")
         self.left_out.add(name)
 
 
@@ -228,24 +242,21 @@ def _on_cpu(given: Mapping[str, Any]) -> dict[str, str]:
 
 def _recorded(settings: Settings) -> dict[str, Any]:
     """What finds a method's record. The device changes only rounding, so it is not part of it."""
-    return replace(settings, device="cpu").changed()
+    return records.plain(replace(settings, device="cpu").changed())
 
 
-def _filled(function: Measure, options: dict[str, Any]) -> dict[str, Any]:
-    """All of the function's options after its first two arguments, defaults included."""
+def _identity(function: Measure, options: dict[str, Any]) -> dict[str, Any]:
+    """A measure's options, defaults included, and its fingerprint if it is a user's own."""
     bound = inspect.signature(function).bind(None, None, **options)
     bound.apply_defaults()
-    return dict(list(bound.arguments.items())[2:])
+    filled = records.plain(dict(list(bound.arguments.items())[2:]))
+    return {"options": filled} | ({} if is_ours(function) else {"code": fingerprint(function)})
 
 
-def _label(name: str, variant: str = "official") -> str:
-    return catalog.label(name, variant) if name in catalog.CATALOG else name
-
-
-def _tidy(record: dict[str, Any] | None, **labels: str) -> pd.DataFrame:
+def _tidy(record: Record | None, **labels: str) -> pd.DataFrame:
     if record is None:
         return pd.DataFrame(columns=["dataset", "data", *labels, "repetition"])
     name, frame = record["dataset"], records.table(record)
-    front = {"dataset": name, "data": _label(name, record["variant"]), **labels}
+    front = {"dataset": name, "data": catalog.label(name, record["variant"]), **labels}
     front["repetition"] = record["repetition"]
     return frame.assign(**front)[[*front, *(c for c in frame.columns if c not in front)]]

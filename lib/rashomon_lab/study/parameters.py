@@ -6,19 +6,20 @@ YAML's `1e-3` as text. Every notebook therefore calls `start(globals())` before 
 
 import ast
 import json
+import re
 from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
 from dataclasses import fields
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import yaml
 from pydantic import AfterValidator, Field, FiniteFloat, TypeAdapter, ValidationError
 
+from rashomon_lab import datasets
 from rashomon_lab._support.wording import suggest
 from rashomon_lab.settings import Settings
-
-if TYPE_CHECKING:
-    from rashomon_lab.study import Study
+from rashomon_lab.study import Study
 
 PAPER_SIZES = {
     "rows": 0,
@@ -72,20 +73,33 @@ _STUDY: dict[str, Any] = {
     "device": str,
     "scheduler": str,
 }
+_TABLE = ("file", "target", "positive", "read_options")
 _SETTINGS = {field.name for field in fields(Settings)}
 
 
-def start(namespace: MutableMapping[str, Any]) -> "Study":
+def start(namespace: MutableMapping[str, Any], own_table: bool = False) -> Study:
     """Validate a notebook's parameters in place and return its Study. Pass `globals()`.
 
     The parameters are the names assigned in the cell that assigns `profile`. Each must have the
     type of its default. The quick profile shrinks the sizes that were not chosen explicitly.
+    With `own_table`, the parameters `file`, `target`, `positive` and `read_options` make a dataset,
+    which takes the place of the default ones.
     """
-    from rashomon_lab.study import Study
-
     values = resolve(namespace)
     namespace.update(values)
-    return Study(**{name: values[name] for name in _STUDY if name in values})
+    chosen = {name: values[name] for name in _STUDY if name in values}
+    if own_table and any(values.get(name) for name in _TABLE):
+        chosen["datasets"] = [_dataset(values), *chosen.get("datasets", [])]
+    return Study(**chosen)
+
+
+def _dataset(values: Mapping[str, Any]) -> datasets.Dataset:
+    if not (values.get("file") and values.get("target")):
+        raise ParameterError("To use a table of your own, set both `file` and `target`.")
+    name = re.sub(r"[^\w-]", "_", Path(values["file"]).stem)
+    name = f"my_{name}" if name.casefold() in datasets.CATALOG else name
+    options = {"positive": values.get("positive") or None, **values.get("read_options", {})}
+    return datasets.from_table(name, values["file"], values["target"], **options)
 
 
 def resolve(namespace: Mapping[str, Any]) -> dict[str, Any]:
