@@ -197,7 +197,7 @@ def test_gaps_leave_a_column_numeric_but_na_is_a_level_of_text(tmp_path):
 def test_a_stray_word_is_a_gap_that_is_noted_but_few_codes_are_categories(tmp_path):
     read = column(tmp_path, [*np.arange(30) / 2, "about 7"]).columns["x"]
     assert (read.kind, read.unreadable) == ("number", [32])
-    assert column(tmp_path, ["0", "1", "2"] * 10 + ["3+"]).columns["x"].kind == "category"
+    assert column(tmp_path, ["0", "1", "2"] * 10 + ["3 or more"]).columns["x"].kind == "category"
     assert column(tmp_path, ["01234", "99501"] * 5).columns["x"].kind == "category"
 
 
@@ -378,7 +378,7 @@ def test_new_rows_in_doubt_are_refused_where_the_two_files_disagree(tmp_path):
     new = saved(tmp_path, "x,y\n1.125,\n", "new.csv")
     with pytest.raises(ValueError, match="'1.125'.*two ways"):
         read_new_rows(new, column(tmp_path, ["1,5", "2"], ";"))
-    with pytest.raises(ValueError, match="audited file can be read in two ways"):
+    with pytest.raises(ValueError, match="training rows can be read in two ways"):
         read_new_rows(
             saved(tmp_path, "x\n950\n", "new.csv"), column(tmp_path, ["1,234", "5,678"], ";")
         )

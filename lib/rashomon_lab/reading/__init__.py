@@ -5,6 +5,8 @@
 model, and `table` puts it all together.
 """
 
+from rashomon_lab.reading.frames import aligned, as_frame
+from rashomon_lab.reading.schema import Schema
 from rashomon_lab.reading.table import Table, read_new_rows, read_table
 
-__all__ = ["Table", "read_new_rows", "read_table"]
+__all__ = ["Schema", "Table", "aligned", "as_frame", "read_new_rows", "read_table"]

@@ -12,7 +12,8 @@ from rashomon_lab.reading.text import fold
 
 ORDERS = ("day-first", "month-first")
 YEAR_FIRST = "year-first"  # needed only with two-digit years; 2024-01-31 reads the same in all
-COMPACT = r"(19[0-9]{2}|20[0-9]{2})(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"  # 20240131
+COMPACT = r"(19[0-9]{2}|20[0-9]{2}|9999)(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"  # 20240131
+_ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?)?"
 _PIVOT = 40  # two-digit years run from 1940 to 2039
 _EPOCH = date(1970, 1, 1).toordinal()
 _TIME = re.compile(
@@ -24,7 +25,11 @@ _FILLER = {"t", "st", "nd", "rd", "th", "er", "of", "at", "de", "年", "月", "�
 
 def read(texts: pd.Series, order: str | None = None) -> dict[str, NDArray[np.float64]]:
     """For each order, the value of each text: NaN where it is no date in that order."""
-    parts = [_split(text) for text in texts]
+    standard = texts.str.fullmatch(_ISO).to_numpy(bool)
+    values = np.full(len(texts), np.nan)
+    values[standard] = days(pd.to_datetime(texts[standard], format="ISO8601", errors="coerce"))
+    rest = np.isnan(values)
+    parts = [_split(text) for text in texts[rest]]
     pairs = {f for fields, _ in parts if fields and len(fields) == 2 for f in fields if f.isdigit()}
     if _are_days(pairs):  # "15 Mar" has no year, where "Mar-15" may have no day
         parts = [((*f, "2000") if f and len(f) == 2 else f, time) for f, time in parts]
@@ -32,7 +37,10 @@ def read(texts: pd.Series, order: str | None = None) -> dict[str, NDArray[np.flo
     first, middle, last = ({fields[place] for fields in short} for place in range(3))
     year_first = _are_days(last) and len(first) < len(last) and max(map(int, middle)) <= 12
     orders = (YEAR_FIRST,) if order == YEAR_FIRST or year_first else ORDERS
-    return {o: np.array([_day(fields, o) + time for fields, time in parts]) for o in orders}
+    readings = {each: values.copy() for each in orders}
+    for each, reading in readings.items():
+        reading[rest] = [_day(fields, each) + time for fields, time in parts]
+    return readings
 
 
 def days(values: pd.Series) -> NDArray[np.float64]:

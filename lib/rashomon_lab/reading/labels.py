@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rashomon_lab.reading.text import NO_VALUE, as_text, fold, quoted, tidy
+from rashomon_lab.reading.text import FLAGS, NO_VALUE, distinct, fold, quoted, tidy
 
 UNLABELLED = -1
-_AFFIRMATIVE = ("1", "true", "yes")
+_AFFIRMATIVE = [word for word, value in FLAGS.items() if value]
+_ALWAYS = ("1", "true", "yes")
 
 
 class Labels(NamedTuple):
@@ -25,12 +26,12 @@ class Labels(NamedTuple):
 
 def read_labels(cells: pd.Series, positive: object = None) -> Labels:
     """Labels that differ only in case, spaces or a final full stop are the same label."""
-    codes, texts = pd.factorize(as_text(cells))
+    codes, texts = distinct(cells)
     counts: Counter[str] = Counter()
     names: dict[str, str] = {}
     plain = {_key(text) for text in texts if fold(text) not in NO_VALUE}
     # Beside a single other value, "-" is the opposite of "+", and "NA" a region.
-    lone = len(plain) == 1 and not plain & {*_AFFIRMATIVE, "0", "false", "no"}
+    lone = len(plain) == 1 and not plain & FLAGS.keys()
     gaps = NO_VALUE - {"-", "na"} if lone else NO_VALUE
     for count, text in sorted(zip(-np.bincount(codes), texts, strict=True)):
         if fold(text) not in gaps:
@@ -51,10 +52,12 @@ def read_labels(cells: pd.Series, positive: object = None) -> Labels:
 
 
 def usual_positive(counts: Mapping[Any, int]) -> Any:
-    """The label to flag, given each one's count: 1, true or yes, or else the rarer."""
+    """The label to flag, given each one's count: 1, true, yes or Y, or else the rarer."""
     by_key = {_key(str(label)): label for label in counts}
     rarer = min(sorted(counts, reverse=True), key=counts.__getitem__)
-    return next((by_key[key] for key in _AFFIRMATIVE if key in by_key), rarer)
+    denied = any(FLAGS.get(key) == 0 for key in by_key)  # T is true beside F, but not beside C
+    yes = [key for key in _AFFIRMATIVE if key in by_key and (denied or key in _ALWAYS)]
+    return by_key[yes[0]] if yes else rarer
 
 
 def _spelling(text: str) -> str:

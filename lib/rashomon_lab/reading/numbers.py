@@ -1,4 +1,4 @@
-"""Read numbers as people write them, once for each decimal mark."""
+"""Read numbers as people write them, once for each decimal mark. A duration is a number of days."""
 
 import re
 
@@ -24,19 +24,31 @@ _DIGITS = {
     for mark, group in (".,", ",.")
 }
 _WHOLE = r"-?[0-9]+"
-_POINTED = r"-?[0-9]+\.(?:[0-9]{1,2}|[0-9]{4,})"  # three decimals could be thousands
+_DECIMAL = r"-?[0-9]+[.,][0-9]+"
+_THOUSANDS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"  # or else three decimals
+_BOUND = r"^(?:[<>]=?|[≤≥~≈]) ?| ?\+$"
+_DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
 def read(texts: pd.Series) -> dict[str, NDArray[np.float64]]:
     """For each decimal mark, the value of each text: NaN where it is no number under that mark."""
-    whole, pointed = (texts.str.fullmatch(p).to_numpy(bool) for p in (_WHOLE, _POINTED))
+    whole, decimal = (texts.str.fullmatch(p).to_numpy(bool) for p in (_WHOLE, _DECIMAL))
     values = np.full((2, len(texts)), np.nan)
-    values[:, whole] = texts[whole].astype("float64[pyarrow]")
-    values[0, pointed] = texts[pointed].astype("float64[pyarrow]")
-    rest = ~(whole | pointed)
+    values[:, whole] = _floats(texts[whole])
+    for own, mark in enumerate(MARKS if decimal.any() else ()):
+        marked = decimal & texts.str.contains(mark, regex=False).to_numpy(bool)
+        values[own, marked] = _floats(texts[marked].str.replace(mark, ".", regex=False))
+        marked &= texts.str.fullmatch(_THOUSANDS).to_numpy(bool)
+        values[1 - own, marked] = np.rint(1000 * values[own, marked])
+    rest = ~(whole | decimal)
     if rest.any():
         values[:, rest] = np.transpose([_read_one(text) for text in texts[rest]])
     return dict(zip(MARKS, np.where(np.isfinite(values), values, np.nan), strict=True))
+
+
+def without_bounds(texts: pd.Series) -> pd.Series:
+    """90+ as 90, and <5 as 5."""
+    return texts.str.replace(_BOUND, "", regex=True)
 
 
 def is_number(text: str) -> bool:
@@ -44,7 +56,14 @@ def is_number(text: str) -> bool:
     return not np.isnan(_read_one(text)).all()
 
 
+def _floats(texts: pd.Series) -> NDArray[np.float64]:
+    return texts.astype("string[pyarrow]").astype("float64[pyarrow]").to_numpy(float)
+
+
 def _read_one(text: str) -> list[float]:
+    if ":" in text and (duration := _DURATION.fullmatch(text)):
+        days, hours, minutes, seconds = map(float, duration.groups("0"))
+        return [(((days * 24 + hours) * 60 + minutes) * 60 + seconds) / 86400] * 2
     text = _CURRENCY.sub("", fold(text), count=1)
     percent = "%" in text
     match = _SIGNED.fullmatch(text.replace("%", "", 1).strip()) if len(text) < 60 else None

@@ -7,9 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from scipy.stats import rankdata
 
-from rashomon_lab.reading.columns import Column
+from rashomon_lab.reading.rules import Column
 
 IDENTIFIER, TOO_MANY = "an identifier", "too many different values"
 _INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|index|level_0|__index_level_\d+__|#", re.IGNORECASE)
@@ -128,7 +127,7 @@ def linked(*keys: NDArray[np.intp]) -> NDArray[np.intp]:
 def auc(scores: NDArray, y: NDArray) -> float:
     """The chance that a positive row scores above a negative one, with ties counting half."""
     positives = int(np.count_nonzero(y))
-    above = rankdata(scores)[y == 1].sum() - positives * (positives + 1) / 2
+    above = pd.Series(scores).rank().to_numpy()[y == 1].sum() - positives * (positives + 1) / 2
     return float(above / (positives * (len(y) - positives)))
 
 
