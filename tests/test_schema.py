@@ -80,7 +80,10 @@ def test_a_schema_holds_no_rows():
 
 def test_values_are_paired_by_index_where_that_is_clear():
     shuffled = CLEAN.default.sample(frac=1, random_state=0)
-    assert read_table(RAW, shuffled).y.tolist() == (CLEAN.default == "yes").tolist()
+    labelled = read_table(RAW.rename(index=str), shuffled.rename(index=str))
+    assert labelled.y.tolist() == (CLEAN.default == "yes").tolist()
+    with pytest.raises(ValueError, match=r"index.*y\.loc\[X\.index\]"):
+        read_table(RAW, shuffled)
     elsewhere = shuffled.set_axis(range(500, 700))
     assert aligned(elsewhere, RAW.index, "y") is elsewhere
     with pytest.raises(ValueError, match="index"):

@@ -28,12 +28,12 @@ def aligned(values: Any, index: Any, name: str) -> Any:
         return values
     if not (own.isin(index).all() and index.isin(own).all()):
         return values
-    # A bare `pd.Series(array)` is numbered from 0 whatever the order of its values.
-    bare = isinstance(values, pd.Series) and values.name is None
-    if not index.is_unique or (bare and own.equals(pd.RangeIndex(len(own)))):
+    # Rows counted from 0 may be labels, or just what `reset_index` or `pd.Series(array)` left.
+    counted = pd.RangeIndex(len(own))
+    if not index.is_unique or own.equals(counted) or index.equals(counted):
         raise ValueError(
-            f"`{name}` has the index of X in another order, and could be paired with its rows by "
-            f"label or by position. Give both the same index, or pass `{name}.to_numpy()` to go "
-            "by position."
+            f"`{name}` has the index of X in another order, so it could be paired with the rows in "
+            f"two ways. Pass `{name}.loc[X.index]` to go by label, or `{name}.to_numpy()` to go by "
+            "position."
         )
     return values.reindex(index)
