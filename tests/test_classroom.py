@@ -228,13 +228,15 @@ def test_the_rehearsal_gives_the_class_means_beside_ours(tmp_path, trained):
         half = stats.t.ppf(0.975, len(numbers) - 1) * stats.sem(numbers)
         return f"{numbers.mean():z.{digits}f} ± {half:.{digits}f}"
 
-    def table(name, *index):
-        return pd.read_csv(tmp_path / "figures" / f"{name}.csv", index_col=index).sort_index()
+    def table(name, *index, folder=tmp_path / "figures"):
+        lines = (folder / f"{name}.md").read_text("utf-8").partition("\n\n")[0].splitlines()
+        headings, _, *rows = (line[2:-2].split(" | ") for line in lines)
+        return pd.DataFrame(rows, columns=headings).set_index(headings[: len(index)]).sort_index()
 
     table1 = table("class_table1", 0, 1)
     tilted, plain = values("taiwan", "MLP", "Tilted"), values("taiwan", "MLP", "Cross-entropy")
     assert table1.loc[("Taiwan, class", "Tilted"), "Ambiguity"] == shown(tilted, 3)
-    assert table1.loc[("Taiwan, class", "Tilted"), "Ambiguity (paper)"] == 0.007
+    assert table1.loc[("Taiwan, class", "Tilted"), "Ambiguity (paper)"] == "0.007"
     figure3 = table("class_figure3", 0, 1, 2)["Ambiguity (Def. 2.2)"]
     standard = values("adult", "LightGBM", "Standard")
     assert figure3["Adult, class", "LightGBM", "Standard"] == shown(standard, 3)
@@ -245,7 +247,7 @@ def test_the_rehearsal_gives_the_class_means_beside_ours(tmp_path, trained):
 
     if not all((locations.FIGURES / f"{name}.csv").exists() for name in ("figure3", "table1")):
         pytest.skip("our own results have not been published")
-    published = pd.read_csv(locations.FIGURES / "table1.csv", index_col=(0, 1)).sort_index()
+    published = table("table1", 0, 1, folder=locations.FIGURES)
     for name in ("Taiwan", "Adult"):
         assert table1.loc[f"{name}, ours"].equals(published.loc[name])
 

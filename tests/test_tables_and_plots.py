@@ -81,7 +81,7 @@ def test_saved_tables_keep_their_text(study):
     read = {
         kind: (study.out / f"figures/t.{kind}").read_text("utf-8") for kind in ("csv", "md", "tex")
     }
-    assert read["csv"] == "n,A|b\n48842,5% & [γ](x.md)\n7,\n"
+    assert read["csv"] == '\ufeff"n","A|b"\n48842,"5% & [γ](x.md)"\n7,""\n'
     assert read["md"].splitlines()[0] == r"| n | A\|b |"
     assert read["md"].endswith("| 7 | n/a |\n\nSix repetitions.\n")
     assert r"48842 & 5\% \& $\gamma$ \\" in read["tex"]

@@ -7,12 +7,11 @@ A page marks a place, and `fill` writes the table or cell there:
 
     Ambiguity falls to <!-- cell: table1 / Taiwan / Tilted / Ambiguity --><!-- end -->.
 
-A table comes from `NAME.md`. A cell comes from `NAME.csv`, and is named by the first cells of its
-row and then by its column. Keep its marker off the start of a line, where Markdown would end the
-paragraph. `python -m rashomon_lab.batch.blocks` refills the README and the docs.
+Both come from `NAME.md`. A cell is named by the first cells of its row and then by its column.
+Keep its marker off the start of a line, where Markdown would end the paragraph.
+`python -m rashomon_lab.batch.blocks` refills the README and the docs.
 """
 
-import csv
 import os
 import re
 import sys
@@ -27,12 +26,12 @@ _LINK = re.compile(r"\]\((?!\w+:|#)([^)]+)\)")
 
 def _cell(address: str, figures: Path) -> str:
     name, *keys, column = address.split(" / ")
-    with (figures / f"{name}.csv").open(encoding="utf-8", newline="") as file:
-        headings, *rows = csv.reader(file)
+    lines = (figures / f"{name}.md").read_text(encoding="utf-8").partition("\n\n")[0].splitlines()
+    headings, _, *rows = (line[2:-2].split(" | ") for line in lines)
     found = [row for row in rows if row[: len(keys)] == keys]
     if len(found) != 1 or column not in headings:
         raise ValueError(
-            f"`{address}` must name one cell, but {len(found)} rows of {name}.csv start with "
+            f"`{address}` must name one cell, but {len(found)} rows of {name}.md start with "
             f"{keys}, and its columns are {headings}."
         )
     return found[0][headings.index(column)]
@@ -47,7 +46,7 @@ def fill(text: str, figures: Path, to_root: str = ".", strict: bool = True) -> s
 
     def filled(block: re.Match[str]) -> str:
         opening, kind, address, closing = block.groups()
-        if not strict and not (figures / f"{address.partition(' / ')[0]}.csv").exists():
+        if not strict and not (figures / f"{address.partition(' / ')[0]}.md").exists():
             return block[0]
         if kind == "cell":
             return opening + _cell(address, figures) + closing

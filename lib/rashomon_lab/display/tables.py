@@ -5,7 +5,6 @@ Intervals are Student's t over repetitions. Repetitions split one dataset again 
 interval describes that dataset and not a fresh sample from its population.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
@@ -16,29 +15,13 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from rashomon_lab import metrics
+from rashomon_lab.display import sheets
+from rashomon_lab.display.sheets import MISSING, Cell
+from rashomon_lab.display.sheets import markdown as markdown
 
-MISSING = "n/a"
-_TEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: f"${character}$" for character in "<>|"},
-    "±": r"$\pm$",
-    "×": r"$\times$",
-    "≤": r"$\leq$",
-    "≥": r"$\geq$",
-    "≈": r"$\approx$",
-    "→": r"$\to$",
-    "γ": r"$\gamma$",
-    "δ": r"$\delta$",
-    "ε": r"$\epsilon$",
-    "σ": r"$\sigma$",
-    "ψ": r"$\psi$",
-    "α": r"$\alpha$",
-    "−": "$-$",
-    "½": "1/2",
-}
+# The measures' columns that lie between 0 and 1, as their intervals must.
+SHARES = {"ambiguity", "unbiased", "worst_case", "accuracy", "recall", "specificity", "brier"}
+SHARES |= {"positive_rate", "threshold", "threshold_spread", "concentration", "share_above"}
 
 
 class Destination(Protocol):
@@ -86,14 +69,21 @@ def _check_one_each(records: pd.DataFrame, keys: list[str]) -> None:
 def summarise(
     records: pd.DataFrame, column: str, by: str | Sequence[str] = ("data", "method")
 ) -> pd.DataFrame:
-    """One row for each group of `by`, with `mean`, `low`, `high` (95%) and `repetitions`."""
+    """One row for each group of `by`, with `mean`, `low`, `high` (95%) and `repetitions`.
+
+    The interval of one of the `SHARES` ends at 0 and 1, unless the records are `differences`.
+    """
     keys = _keys(by)
     _check_one_each(records, keys)
     rows = [
         (*key, *interval(group[column]), group[column].count())
         for key, group in records.groupby(keys, sort=False, observed=True)
     ]
-    return pd.DataFrame(rows, columns=[*keys, "mean", "low", "high", "repetitions"])
+    summary = pd.DataFrame(rows, columns=[*keys, "mean", "low", "high", "repetitions"])
+    is_share = column in SHARES and records[column].dropna().between(0, 1).all()
+    if is_share and not records.attrs.get("signed"):
+        summary[["low", "high"]] = summary[["low", "high"]].clip(0, 1)
+    return summary
 
 
 def differences(
@@ -117,6 +107,7 @@ def differences(
         sides.append(side[[*keys, "repetition", column]])
     pairs = sides[0].merge(sides[1], on=[*keys, "repetition"], suffixes=("", " of baseline"))
     pairs[column] -= pairs.pop(f"{column} of baseline")
+    pairs.attrs["signed"] = True
     return pairs
 
 
@@ -196,69 +187,53 @@ def overview(
 ) -> pd.DataFrame:
     """A table to read: mean ± half of the 95% interval for each of `columns` (name: heading).
 
-    If the records have been through `mark_collapsed`, a collapsed method says so after its name.
+    An interval that was cut at 0 or 1 is given by its ends. If the records have been through
+    `mark_collapsed`, a collapsed method says so after its name.
     """
-    if "collapsed" in records:
-        suffix = records["collapsed"].map({True: " (collapsed)", False: ""})
-        records = records.assign(method=records["method"].astype(str) + suffix)
-    cells = {}
-    for column, heading in columns.items():
-        summary = summarise(records, column, by)
-        cells[heading] = [plus_minus(row.mean, row.high, digits) for row in summary.itertuples()]
-    table = summary[list(by)].rename(columns=str.capitalize).assign(**cells)
+
+    def cell(mean: float, low: float, high: float) -> Cell:
+        cut = abs(low + high - 2 * mean) > 1e-9 * abs(mean)
+        text = span(mean, low, high, f"z.{digits}f") if cut else plus_minus(mean, high, digits)
+        return Cell(text).of(mean, low=low, high=high)
+
+    summaries = {heading: summarise(records, column, by) for column, heading in columns.items()}
+    table = next(iter(summaries.values()))[list(by)].copy()
+    if "collapsed" in records and "method" in by:
+        fallen = records.groupby(list(by), sort=False, observed=True)["collapsed"].any()
+        names = [
+            Cell(f"{name}{sheets.COLLAPSED * bool(fell)}").of(name, collapsed=fell)
+            for name, fell in zip(table["method"].astype(str), fallen, strict=True)
+        ]
+        table["method"] = pd.Series(names, dtype=object)
+    table = table.rename(columns=str.capitalize)
+    for heading, own in summaries.items():
+        table[heading] = pd.Series(map(cell, own["mean"], own["low"], own["high"]), dtype=object)
     first_seen = pd.factorize(table.iloc[:, 0])[0]
     return table.iloc[np.argsort(first_seen, kind="stable")].reset_index(drop=True)
 
 
-def _as_text(frame: pd.DataFrame) -> list[list[str]]:
-    """The headings and then each row, as text."""
-
-    def text(value: object) -> str:
-        if pd.isna(value):
-            return MISSING
-        return f"{value:zg}" if isinstance(value, float) else str(value).replace("\n", " ")
-
-    return [[text(cell) for cell in row] for row in (frame.columns, *frame.itertuples(index=False))]
-
-
-def markdown(frame: pd.DataFrame) -> str:
-    """The table in Markdown, without its index. Cells may hold Markdown links."""
-    headings, *rows = [[cell.replace("|", r"\|") for cell in row] for row in _as_text(frame)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in (headings, ["---"] * len(headings), *rows))
-
-
-def _without_markup(cell: str) -> str:
-    return re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", cell)
-
-
-def _latex(frame: pd.DataFrame, note: str) -> str:
-    escapes = str.maketrans(_TEX)
-    headings, *rows = (
-        " & ".join(_without_markup(cell).translate(escapes) for cell in row) + r" \\"
-        for row in _as_text(frame)
-    )
-    lines = [f"% {line}" for line in note.splitlines()]
-    lines += [rf"\begin{{tabular}}{{{'l' * frame.shape[1]}}}", r"\toprule", headings, r"\midrule"]
-    return "\n".join([*lines, *rows, r"\bottomrule", r"\end{tabular}", ""])
+def show(frame: pd.DataFrame, note: str = "") -> pd.DataFrame:
+    """The frame as a notebook should show it: with no `NaN`, whole counts, and a note under it."""
+    noted = sheets.Noted(frame)
+    noted.note = note
+    return noted
 
 
 def save(
     frame: pd.DataFrame, study: Destination, name: str, note: str | None = None
 ) -> pd.DataFrame:
-    """Write `name` as CSV, Markdown and LaTeX (booktabs), and return the frame for display.
+    """Write `name` as CSV, Markdown and LaTeX (booktabs), and return the frame to `show`.
 
     A named index is written as columns. The `note` goes under the table, and is the study's scale
-    unless given. Numbers keep six significant digits, so round first for fewer.
+    unless given. Numbers keep six significant digits, so round first for fewer. The CSV holds
+    numbers, with the ends of intervals in columns of their own.
     """
     note = study.scale if note is None else note
-    flat = frame.reset_index(drop=all(level is None for level in frame.index.names))
-    if isinstance(flat.columns, pd.MultiIndex):
-        flat.columns = [" ".join(map(str, levels)).strip() for levels in flat.columns]
     texts = {
-        "csv": flat.to_csv(index=False, float_format="%.6g", lineterminator="\n"),
-        "md": markdown(flat) + (f"\n{note}\n" if note else ""),
-        "tex": _latex(flat, note),
+        "csv": sheets.csv(frame),
+        "md": markdown(frame) + (f"\n{note}\n" if note else ""),
+        "tex": sheets.latex(frame, note),
     }
     for suffix, text in texts.items():
         figure_path(study, name, suffix).write_text(text, encoding="utf-8", newline="\n")
-    return frame
+    return show(frame, note)
