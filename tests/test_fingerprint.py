@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from functools import partial
+from functools import partial, wraps
 
 import pytest
 from sklearn.frozen import FrozenEstimator
@@ -114,4 +114,8 @@ def test_an_estimator_is_taken_unfitted_unless_it_is_frozen():
 
 def test_only_the_packages_named_functions_are_ours():
     assert is_ours(measures.summary)
-    assert not any(map(is_ours, [of_cell, partial(measures.summary), LogisticRegression]))
+    inner = {"__name__": "rashomon_lab.some"}
+    exec("def outer():\n    def measure(): pass\n    return measure, lambda: 0", inner)
+    assert list(map(is_ours, inner["outer"]())) == [True, False]
+    wrapped = wraps(measures.summary)(lambda: 0)
+    assert not any(map(is_ours, [wrapped, partial(measures.summary), LogisticRegression]))

@@ -39,8 +39,10 @@ def fingerprint(value: Any) -> str:
 
 
 def is_ours(value: Any) -> bool:
-    """Whether `value` is a named function or class of this package, which its name identifies."""
-    return _importable(value) and value.__module__.partition(".")[0] == "rashomon_lab"
+    """Whether `value` is a named function of this package, which its name identifies."""
+    module = getattr(value, "__globals__", {}).get("__name__", "")  # `wraps` fakes `__module__`
+    named = isinstance(value, FunctionType) and value.__name__ != "<lambda>"
+    return named and module.partition(".")[0] == "rashomon_lab"
 
 
 class _Walk:
