@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import ssl
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ import pandas as pd
 from rashomon_lab._support.files import digest
 from rashomon_lab._support.wording import suggest
 from rashomon_lab.datasets.catalog import CATALOG, Entry, Rows, Source
-from rashomon_lab.datasets.download import address, download_folder, fetch
+from rashomon_lab.datasets.download import address, download_folder, fetch, root_cause
 
 BUNDLED = Path(__file__).parent / "bundled"
 NAMES = tuple(name for name, entry in CATALOG.items() if not entry.aside)
@@ -85,7 +86,7 @@ def load(
     are cut to a fixed sample of 50,000 rows; `sample=None` keeps all rows.
     """
     found = _find(name, _folders(data_dir)) or _find(name, [download_folder()])
-    source, (X, y, groups) = _open(*found) if found else _download(name, data_dir, download)
+    source, (X, y, groups, _) = _open(*found) if found else _download(name, data_dir, download)
     size = _entry(name).sample if sample == "default" else sample
     kept = np.arange(len(X))
     if size is not None and size < len(X):
@@ -162,6 +163,11 @@ def _find(name: str, folders: list[Path]) -> tuple[Source, Path] | None:
 
 def _read(source: Source, path: Path) -> Rows:
     rows = source.read(path)
+    if (count := len(rows.y) + rows.dropped) < source.rows:
+        raise ValueError(
+            f"it has {count:,} rows, and the whole has at least {source.rows:,}; "
+            "`datasets.from_table` takes a part under a name of your own"
+        )
     if rows.y.nunique() != 2:
         raise ValueError("it does not hold rows of both classes")
     return rows
@@ -190,17 +196,17 @@ def _download(name: str, data_dir: str | Path | None, allowed: bool) -> tuple[So
     try:
         return source, fetch(source, partial(_read, source))
     except _UNREADABLE as error:
+        cure = "Try again, or"
+        if isinstance(root_cause(error), ssl.SSLCertVerificationError):
+            cure = "The server's certificate could not be verified. In a browser,"
         raise DataError(
             f"Could not download {label(name)} from {address(source)} ({_cause(error)}).\n"
-            f"Try again, or {by_hand}."
+            f"{cure} {by_hand}."
         ) from error
 
 
 def _cause(error: BaseException) -> str:
-    """The first line of the error at the root of this one."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return str(error).partition("\n")[0]
+    return str(root_cause(error)).partition("\n")[0]
 
 
 def _take(table: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:

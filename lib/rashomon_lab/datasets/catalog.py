@@ -1,7 +1,4 @@
-"""What each dataset is: its files, where they come from, and how they become rows.
-
-To add a dataset, write a function from its file to `Rows` and give it an entry in `CATALOG`.
-"""
+"""What each dataset is: its files, where they come from, and how they become rows."""
 
 import hashlib
 import io
@@ -26,16 +23,21 @@ class Rows(NamedTuple):
     X: pd.DataFrame
     y: pd.Series
     groups: Mapping[str, pd.Series]
+    dropped: int = 0  # rows of the file that the preparation left out
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file that holds one variant of a dataset. `file` is relative to the data folder."""
+    """A file that holds one variant of a dataset. `file` is relative to the data folder.
+
+    A file with fewer than `rows` rows is a cut-down copy, and is refused.
+    """
 
     file: str
     read: Callable[[Path], Rows]
     variant: str = "official"
     url: str | None = None
+    rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -135,8 +137,9 @@ def _acs_rows(codes: pd.DataFrame, y: pd.Series) -> Rows:
 
 def _acs_official(path: Path) -> Rows:
     table = pd.read_parquet(path, columns=[*_ACS_FEATURES, "ST", "PINCP"]).astype(float)
-    table = table[table["ST"] != _PUERTO_RICO]
-    return _acs_rows(table.drop(columns="PINCP").astype("int16"), table["PINCP"] > 50_000)
+    kept = table[table["ST"] != _PUERTO_RICO]
+    rows = _acs_rows(kept.drop(columns="PINCP").astype("int16"), kept["PINCP"] > 50_000)
+    return rows._replace(dropped=len(table) - len(kept))
 
 
 def _acs_extract(path: Path) -> Rows:
@@ -155,7 +158,7 @@ _ENEM_AGE_BANDS = {"under 20": 4, "20 to 25": 10, "26 to 40": 13, "over 40": np.
 def _enem(path: Path, year: int) -> Rows:
     """Keep school leavers who sat all four exams and gave their race (Alghamdi et al. 2022)."""
     columns = [*_ENEM_FEATURES, *_ENEM_KEPT, "NU_NOTA_CH"]
-    parts = []
+    parts, in_file = [], 0
     with (
         zipfile.ZipFile(path) as archive,
         archive.open(f"DADOS/MICRODADOS_ENEM_{year}.csv") as member,
@@ -163,6 +166,7 @@ def _enem(path: Path, year: int) -> Rows:
         for chunk in pd.read_csv(
             member, sep=";", encoding="latin-1", usecols=columns, dtype=str, chunksize=100_000
         ):
+            in_file += len(chunk)
             kept = chunk[list(_ENEM_KEPT)].eq(pd.Series(_ENEM_KEPT)).all(axis=1)
             parts.append(chunk[kept & (chunk["TP_COR_RACA"] != "0")])
     table = pd.concat(parts).dropna(subset="NU_NOTA_CH")
@@ -172,7 +176,9 @@ def _enem(path: Path, year: int) -> Rows:
         "race": table["TP_COR_RACA"].map(_ENEM_RACES),
         "age": _bands(table["TP_FAIXA_ETARIA"].astype(float), _ENEM_AGE_BANDS),
     }
-    return Rows(_typed(table[_ENEM_FEATURES], []), grade > grade.median(), groups)
+    return Rows(
+        _typed(table[_ENEM_FEATURES], []), grade > grade.median(), groups, in_file - len(table)
+    )
 
 
 def _bank_sources(read: Callable[[Path], Rows]) -> list[Source]:
@@ -185,8 +191,8 @@ def _bank_sources(read: Callable[[Path], Rows]) -> list[Source]:
 
 
 CATALOG = {
-    "taiwan": Entry("Taiwan", [Source("taiwan/credit_card_default.csv.gz", _taiwan)]),
-    "adult": Entry("Adult", [Source("adult/adult.data.gz", _adult)]),
+    "taiwan": Entry("Taiwan", [Source("taiwan/credit_card_default.csv.gz", _taiwan, rows=30_000)]),
+    "adult": Entry("Adult", [Source("adult/adult.data.gz", _adult, rows=48_842)]),
     "bank": Entry("Bank", _bank_sources(_bank)),
     "acsincome": Entry(
         "ACSIncome",
@@ -195,8 +201,11 @@ CATALOG = {
                 "acsincome/dataset_43141.pq",
                 _acs_official,
                 url="https://data.openml.org/datasets/0004/43141/dataset_43141.pq",
+                rows=1_664_500,
             ),
-            Source("acsincome/acsincome_2018_extract.parquet", _acs_extract, "extract"),
+            Source(
+                "acsincome/acsincome_2018_extract.parquet", _acs_extract, "extract", rows=662_172
+            ),
         ],
         sample=SAMPLE,
     ),
@@ -207,14 +216,20 @@ CATALOG = {
                 "enem/microdados_enem_2018.zip",
                 partial(_enem, year=2018),
                 url="https://download.inep.gov.br/microdados/microdados_enem_2018.zip",
+                rows=5_500_000,  # about 5.51 million signed up, and INEP has revised its files
             ),
-            Source("enem/enem_2019_acre_roraima.zip", partial(_enem, year=2019), "stand-in"),
+            Source(
+                "enem/enem_2019_acre_roraima.zip",
+                partial(_enem, year=2019),
+                "stand-in",
+                rows=51_176,
+            ),
         ],
         sample=SAMPLE,
     ),
     "adult_misread": Entry(
         "Adult, labels misread",
-        [Source("adult/adult.data.gz", partial(_adult, positive=[">50K"]))],
+        [Source("adult/adult.data.gz", partial(_adult, positive=[">50K"]), rows=48_842)],
         aside=True,
     ),
     "bank_duration": Entry(

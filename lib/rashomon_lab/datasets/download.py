@@ -1,14 +1,25 @@
 """Fetch an official file into the download folder, which keeps only files that could be read."""
 
 import os
+import ssl
 import tempfile
+import time
 from collections.abc import Callable
+from http.client import IncompleteRead
 from pathlib import Path
 from typing import TypeVar
 
 from rashomon_lab.datasets.catalog import Source
 
 T = TypeVar("T")
+PAUSES = (1, 4)  # seconds before each further try
+_DROPPED = (
+    ConnectionResetError,
+    ConnectionAbortedError,
+    IncompleteRead,
+    ssl.SSLEOFError,
+    TimeoutError,
+)
 
 
 def download_folder() -> Path:
@@ -24,6 +35,13 @@ def address(source: Source) -> str:
     return f"{mirror.rstrip('/')}/{source.file}" if mirror else str(source.url)
 
 
+def root_cause(error: BaseException) -> BaseException:
+    """The error at the bottom of those that were raised on its account."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return error
+
+
 def fetch(source: Source, read: Callable[[Path], T]) -> T:
     """Download a file, keep it only if `read` accepts it, and return what was read.
 
@@ -36,7 +54,14 @@ def fetch(source: Source, read: Callable[[Path], T]) -> T:
     downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=60)
     with tempfile.TemporaryDirectory(dir=target.parent) as folder:
         draft = Path(folder, target.name)
-        downloader(address(source), draft, None)
+        for pause in (*PAUSES, None):
+            try:
+                downloader(address(source), draft, None)
+                break
+            except OSError as error:
+                if pause is None or not isinstance(root_cause(error), _DROPPED):
+                    raise
+                time.sleep(pause)
         result = read(draft)
         draft.replace(target)
     return result
