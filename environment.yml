@@ -9,8 +9,8 @@ dependencies:
   - babel
   - defusedxml
   - distributed>=2025.1
-  - ipykernel>=7
-  - ipywidgets>=8.1
+  - ipykernel>=6.17.1
+  - ipywidgets>=7.7.1
   - jinja2>=3.1
   - joblib>=1.5
   - jupyterlab>=4.3
@@ -19,21 +19,21 @@ dependencies:
   - matplotlib-base>=3.10
   - import-linter
   - mypy
-  - nbconvert-core>=7.16
-  - numpy>=2.2
+  - nbconvert-core>=7.16.5
+  - numpy>=2.1.3
   - openpyxl>=3.1
   - optuna>=4.8
-  - pandas>=3.0
+  - pandas>=2.2.3
   - papermill>=2.6
   - pooch>=1.8
-  - psutil>=6
+  - psutil>=5.9.5
   - pyarrow>=19
   - pydantic>=2.10
   - pytest
   - python-build
-  - pytorch-cpu>=2.6,<2.14
+  - pytorch-cpu>=2.6
   - ruff
-  - scikit-learn>=1.7
+  - scikit-learn>=1.6.1
   - scipy>=1.15
   - seaborn-base>=0.13.2
   - tqdm>=4.66

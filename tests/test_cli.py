@@ -1,5 +1,6 @@
 """The command's frame, and `rashomon-lab check`."""
 
+import re
 import subprocess
 import sys
 
@@ -32,3 +33,14 @@ def test_check_names_a_missing_library_and_still_tries_the_rest(tmp_path, monkey
     report = capsys.readouterr().out
     assert "FAILED  Trees (LightGBM): OSError" in report and "brew install libomp" in report
     assert report.count("\nok  ") == len(check.CHECKS) - 1
+
+
+def test_check_names_a_package_that_is_too_old(tmp_path, monkeypatch, capsys):
+    (tmp_path / "nbconvert-7.0.dist-info").mkdir()
+    (tmp_path / "nbconvert-7.0.dist-info/METADATA").write_text("Name: nbconvert\nVersion: 7.0")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(check, "CHECKS", {"Versions": check.CHECKS["Versions"]})
+    assert cli.main(["check"]) == 1
+    assert re.search(
+        r"FAILED  Versions: nbconvert>=\S+ is needed, not 7.0\n", capsys.readouterr().out
+    )

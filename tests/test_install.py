@@ -115,6 +115,24 @@ def test_it_names_an_unsupported_python_and_leaves_a_conda_environment_alone(run
     assert not (run_all.root / ".venv").exists()
 
 
+def test_the_installer_itself_names_an_unsupported_python(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "tools", tmp_path / "tools")
+    main = runpy.run_path(str(tmp_path / "tools/install.py"))["main"]
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="3.11 to 3.14.*3.15.0"):
+        patch.setattr(sys, "version_info", (3, 15, 0))
+        patch.setattr(sys, "version", "3.15.0 (main)")
+        main()
+    assert not (tmp_path / ".venv").exists()
+
+
+def test_every_requirement_has_a_floor_that_spares_colab():
+    colab = {"pandas": "2.2.3", "numpy": "2.1.3", "scikit-learn": "1.6.1", "psutil": "5.9.5"}
+    colab |= {"ipykernel": "6.17.1", "jupyter-client": "7.4.9", "ipywidgets": "7.7.1"}
+    needed = {own.name: own.specifier for own in map(Requirement, PROJECT["dependencies"])}
+    assert all(release in needed[name] for name, release in colab.items())
+    assert all([bound.operator for bound in bounds] == [">="] for bounds in needed.values())
+
+
 def test_the_lock_pins_every_requirement_and_names_no_source():
     lines = (ROOT / "requirements.lock").read_text(encoding="utf-8").splitlines()[1:]
     assert all(re.fullmatch(r"[a-z0-9-]+==[\w.]+( ; .*)?", line) for line in lines)

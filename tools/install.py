@@ -1,5 +1,7 @@
 """Bring `.venv` up to date with the lock file. Uses the standard library alone, on any platform."""
 
+from __future__ import annotations  # so that an old Python gets as far as being told so
+
 import hashlib
 import os
 import shutil
@@ -47,14 +49,17 @@ def answers(url: str) -> bool:
     return answered.is_set()
 
 
+def locked_torch() -> str:
+    pins = LOCK.read_text(encoding="utf-8").split()
+    return next(pin for pin in pins if pin.startswith("torch=="))
+
+
 def install_cpu_torch() -> None:
     """On Linux the default build of torch brings gigabytes of CUDA, which only a GPU can use."""
     if sys.platform != "linux" or shutil.which("nvidia-smi") or not TORCH_INDEX:
         return
-    pins = LOCK.read_text(encoding="utf-8").split()
-    torch = next(pin for pin in pins if pin.startswith("torch=="))
     source = ["--no-deps", "--retries", "1", "--index-url", TORCH_INDEX]
-    if not (answers(f"{TORCH_INDEX.rstrip('/')}/torch/") and pip(*source, torch)):
+    if not (answers(f"{TORCH_INDEX.rstrip('/')}/torch/") and pip(*source, locked_torch())):
         say("torch's CPU index is out of reach, so pip takes its default build, maybe a large one.")
 
 
@@ -75,6 +80,11 @@ def wait_for_other_installs() -> None:
 
 
 def main() -> None:
+    if not (3, 11) <= sys.version_info[:2] <= (3, 14):
+        sys.exit(
+            f"Python 3.11 to 3.14 is needed, but this is {sys.version.split()[0]}.\n"
+            "Run this script with a supported one, or use environment.yml (docs/install.md)."
+        )
     VENV.mkdir(exist_ok=True)
     wait_for_other_installs()
     inputs = LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)

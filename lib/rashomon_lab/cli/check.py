@@ -16,14 +16,24 @@ accuracy = (models.decisions[0] == data.y[2000:]).mean()
 assert accuracy > 1 - data.y[2000:].mean(), "the model is no better than always saying no"
 print(f"fitted on 2,000 rows of Adult, accuracy {{accuracy:.0%}}")
 """
+_VERSIONS = """
+import sys
+from importlib.metadata import requires, version
+from packaging.requirements import Requirement
+needed = [Requirement(line) for line in requires("rashomon-lab") if "extra ==" not in line]
+found = [(own, version(own.name)) for own in needed if not own.marker or own.marker.evaluate()]
+old = [f"{own} is needed, not {has}" for own, has in found if not own.specifier.contains(has, True)]
+sys.exit("; ".join(old)) if old else print(f"all {len(found)} packages are recent enough")
+"""
 _NOTEBOOK = """
 import pathlib, tempfile, nbformat.v4 as v4
 from rashomon_lab.batch import site
 from rashomon_lab.batch.execute import execute
 cell = v4.new_code_cell("import ipywidgets, optuna, seaborn; seaborn.lineplot([0, 1])")
+prose = v4.new_markdown_cell("# Check\\n\\n- *Prose*, with $x^2$")
 with tempfile.TemporaryDirectory() as folder:
     path = pathlib.Path(folder, "check.ipynb")
-    path.write_text(v4.writes(v4.new_notebook(cells=[cell])), encoding="utf-8")
+    path.write_text(v4.writes(v4.new_notebook(cells=[prose, cell])), encoding="utf-8")
     notebook, failure = execute(path, {})
 assert not failure, failure
 assert "<img" in site.render({"check": notebook})["check.html"], "no figure was drawn"
@@ -31,6 +41,7 @@ print("a kernel started and drew a figure")
 """
 # Each runs in its own process: on macOS, torch and LightGBM can crash when they share one.
 CHECKS = {
+    "Versions": _VERSIONS,
     "Data": "from rashomon_lab.datasets import available, load\n"
     "print(', '.join(load(name).label for name in available()))",
     "Networks (torch)": _FIT.format(model="mlp"),
