@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import psutil
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -85,6 +86,11 @@ def repo(tmp_path, monkeypatch):
         ("--datasets taiwan,adlt", "no dataset 'adlt'"),
         ("--datasets bank", "Could not download Bank"),
         ("--data-dir nowhere", "does not exist"),
+        ("--sweep step 0.1 wide", "step is 'wide'"),
+        ("--sweep step", "its values"),
+        ("--sweep step 1 2 -p step 3", "nowhere else"),
+        ("--sweep jobs 1 2", "--jobs"),
+        ("--profile paper --publish --sweep step 1", "takes no --sweep"),
         ("--retrain", "needs --profile paper"),
         ("--publish", "needs --profile paper"),
         ("--profile paper --publish -p rows 300", "takes no -p"),
@@ -179,6 +185,30 @@ def test_publish_loses_no_edit_and_leaks_no_path(repo, capsys, code, message):
     assert cli.main(["run", "--profile", "paper", "--publish"]) == 2
     assert message in capsys.readouterr().err
     assert not any(cell.get("outputs") for cell in nbformat.read(path, 4).cells)
+
+
+def test_a_sweep_keeps_each_run_shares_their_records_and_stacks_their_tables(repo):
+    code = """
+import pandas as pd
+from rashomon_lab import tables
+def size(dataset, repetition):
+    open("computed", "a").write("once")
+    return [{"n": len(dataset.y)}]
+n = int(study.record(size, "taiwan").n[0])
+tables.save(pd.DataFrame({"Way": ["a", "b"], "γ": [n / step, n * step]}), study, "t")
+"""
+    write_notebook(repo / "notebooks", "01_first", START, code)
+    assert cli.main(["run", "--sweep", "step", "1e-1", "0", "2", "-p", "rows", "300"]) == 1
+    folder = Path("runs/quick/sweep_step")
+    assert pd.read_csv(folder / "t.csv").to_dict("list") == {
+        "step": [0.1, 0.1, 2, 2],
+        "rows": [300] * 4,
+        "Way": list("abab"),
+        "γ": [300_000, 3000, 15_000, 60_000],
+    }
+    kept = {path.parents[1].name for path in folder.glob("*/figures/t.md")}
+    assert kept == {"step=0.1,rows=300", "step=2.0,rows=300"}
+    assert Path("computed").read_text() == "once" and Path("runs/quick/records").is_dir()
 
 
 def test_plain_papermill_refuses_a_misspelt_parameter(repo, tmp_path):

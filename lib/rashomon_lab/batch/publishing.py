@@ -18,7 +18,7 @@ from rashomon_lab._support import locations
 from rashomon_lab._support.files import write_whole
 from rashomon_lab.batch import blocks
 from rashomon_lab.batch.tidy import tidy
-from rashomon_lab.study import records
+from rashomon_lab.study import records, store
 
 
 def check(named: Sequence[str], overrides: Mapping[str, Any]) -> None:
@@ -41,19 +41,24 @@ def now(out: Path) -> float:
         return os.fstat(file.fileno()).st_mtime
 
 
+def since(began: float, folder: Path, pattern: str) -> list[Path]:
+    """The files that were written or used since a time that `now` gave."""
+    paths = folder.glob(pattern)
+    return sorted(path for path in paths if path.is_file() and path.stat().st_mtime >= began)
+
+
 def publish(out: Path, sources: Mapping[Path, bytes], began: float) -> str:
     """Publish what the run drew and used since it `began`, and say what that was.
 
     `sources` holds each notebook as the run found it. If any is refused, nothing is written.
     """
-
-    def of_this_run(folder: str, pattern: str) -> list[Path]:
-        paths = (out / folder).glob(pattern)
-        return sorted(path for path in paths if path.is_file() and path.stat().st_mtime >= began)
-
     notebooks = {path: _notebook(path, source, out) for path, source in sources.items()}
-    figures = {locations.FIGURES / path.name: path for path in of_this_run("figures", "[!.]*")}
-    finished = list(filter(None, map(records.read, of_this_run("records", "*/*.json"))))
+    figures = {
+        locations.FIGURES / path.name: path for path in since(began, out / "figures", "[!.]*")
+    }
+    finished = list(
+        filter(None, map(records.read, since(began, store(out) / "records", "*/*.json")))
+    )
     records.merge(finished, locations.RECORDS)
     for target, path in figures.items():
         write_whole(target, path.read_bytes())

@@ -14,7 +14,7 @@ from rashomon_lab._support.files import write_whole
 from rashomon_lab.batch import plan, publishing, site
 from rashomon_lab.batch.execute import execute
 from rashomon_lab.batch.tidy import tidy, warnings
-from rashomon_lab.study import Study, records
+from rashomon_lab.study import Study, records, store
 from rashomon_lab.study.parameters import start
 
 
@@ -31,9 +31,7 @@ def run(
     out = Path(options["out"])
     if options["profile"] != "paper" and (options["retrain"] or publish):
         raise ValueError(f"--{'publish' if publish else 'retrain'} needs --profile paper.")
-    committed = {locations.NOTEBOOKS, locations.FIGURES}
-    if (out / "run_all.sh").exists() or committed & {out, *out.parents}:
-        raise ValueError(f"--out {out} would overwrite the repository's files. Choose another.")
+    check_out(out)
     if publish:
         publishing.check(options["datasets"], overrides)
     paths = plan.select(locations.NOTEBOOKS, only)
@@ -63,6 +61,13 @@ def run(
     if comparison:
         print(comparison)
     return 0
+
+
+def check_out(out: Path) -> None:
+    """Refuse a folder in which a run would overwrite committed files."""
+    committed = {locations.NOTEBOOKS, locations.FIGURES}
+    if (out / "run_all.sh").exists() or committed & {out, *out.parents}:
+        raise ValueError(f"--out {out} would overwrite the repository's files. Choose another.")
 
 
 def _run_notebook(position: str, path: Path, parameters: Mapping[str, Any], out: Path) -> bool:
@@ -115,7 +120,7 @@ def _left_out(study: Study) -> str:
 
 
 def _comparison(out: Path) -> str:
-    table = records.compare(out / "records", locations.RECORDS)
+    table = records.compare(store(out) / "records", locations.RECORDS)
     if table.empty:
         return "\nNo recomputed record has a committed one with the same data and settings."
     write_whole(out / "comparison.csv", table.to_csv(index=False).encode())

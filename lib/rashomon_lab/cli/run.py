@@ -59,19 +59,35 @@ def register(commands: Commands) -> None:
         metavar=("NAME", "VALUE"),
         help="set a parameter in each notebook that has it, as in: -p n_models 20",
     )
+    option(
+        "--sweep",
+        nargs="+",
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="run once for each value and stack the tables, as in: --sweep gamma 0.02 0.05 0.1",
+    )
     parser.set_defaults(handler=_run)
 
 
 def _run(arguments: argparse.Namespace) -> int:
     from rashomon_lab.batch.runner import run
+    from rashomon_lab.batch.sweep import sweep
 
     overrides = dict(arguments.parameter)
-    for name in overrides.keys() & _OPTIONS:
-        raise ValueError(f"Set {name} with --{name.replace('_', '-')}, not with -p.")
+    swept = {name: values for name, *values in arguments.sweep}
+    if not all(swept.values()) or len(swept | overrides) < len(arguments.sweep) + len(overrides):
+        raise ValueError("Give --sweep a parameter and its values, and set it nowhere else.")
+    if swept and arguments.publish:
+        raise ValueError("--publish takes no --sweep. Change the notebook's own defaults instead.")
+    for name in (overrides | swept).keys() & _OPTIONS:
+        raise ValueError(f"Set {name} with --{name.replace('_', '-')}, not with -p or --sweep.")
     runs = Path(os.environ.get("RASHOMON_LAB_RUNS", "runs"))
     arguments.out = str(Path(arguments.out or runs / arguments.profile).expanduser().resolve())
     arguments.datasets = list(dict.fromkeys(_split(arguments.datasets)))
     options = {name: getattr(arguments, name) for name in _OPTIONS}
+    if swept:
+        return sweep(options, overrides, swept, _split(arguments.only))
     return run(options, overrides, _split(arguments.only), arguments.publish)
 
 

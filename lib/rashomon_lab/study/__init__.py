@@ -1,6 +1,7 @@
 """Turn a notebook's grid of methods into a tidy table, training only what has no record."""
 
 import inspect
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cache
@@ -21,7 +22,13 @@ from rashomon_lab.training import Problem, train_sets
 from rashomon_lab.training.cache import Cache
 
 Measure = Callable[..., Rows]
+STORE = "RASHOMON_LAB_STORE"
 _load = cache(catalog.load)
+
+
+def store(out: Path) -> Path:
+    """Where a run keeps its records and its cache: in `out`, unless several runs share them."""
+    return Path(os.environ.get(STORE) or out).absolute()
 
 
 @dataclass
@@ -70,7 +77,7 @@ class Study:
 
             check_device(self.device)
         self.out = Path(self.out).expanduser().absolute()
-        self._folders = [self.out / "records"]
+        self._folders = [store(self.out) / "records"]
         if self.profile == "paper" and not self.retrain:
             self._folders.append(locations.RECORDS)
         self._own: dict[str, catalog.Dataset] = {}
@@ -123,7 +130,7 @@ class Study:
         split = self.split(name, repetition, rows)
         checked = replace(self._settings(settings), seed=training_seed(name, self.seed, repetition))
         request = (self.problem(name, split), checked)
-        kept = None if callable(checked.loss) else Cache(self.out / "cache")
+        kept = None if callable(checked.loss) else Cache(store(self.out) / "cache")
         return dict(train_sets([request], self.jobs, self.scheduler, kept))[0], split
 
     def records(
@@ -164,7 +171,7 @@ class Study:
                 (problems[k], replace(settings[label], seed=training_seed(name, self.seed, k)))
                 for label, k in missing
             ]
-            kept = Cache(self.out / "cache")
+            kept = Cache(store(self.out) / "cache")
             for i, models in train_sets(requests, self.jobs, self.scheduler, kept, name):
                 result = measure(models, splits[missing[i][1]], **options)
                 used = vars(requests[i][1])
