@@ -59,6 +59,12 @@ def test_a_name_cannot_be_mistaken(visits, tmp_path):
     assert Study("quick", tmp_path, datasets=[datasets.load("taiwan")]).datasets == ["taiwan"]
 
 
+@pytest.mark.parametrize("option", ["time", "weight"])
+def test_an_option_that_a_study_would_ignore_is_refused(visits, option):
+    with pytest.raises(ValueError, match=f"`{option}` would have no effect"):
+        datasets.from_table("t", visits, "ill", **{option: "person"})
+
+
 def test_a_notebook_that_asks_for_it_gets_its_file_as_a_dataset(visits, tmp_path):
     visits.to_csv(tmp_path / "adult.csv", index=False)
 

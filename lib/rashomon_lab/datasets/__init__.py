@@ -107,20 +107,21 @@ def from_table(name: str, X: Any, y: Any, **options: Any) -> Dataset:
     from rashomon_lab.reading import read_table
 
     check_name(name)
-    if options.get("time") is not None:
-        raise DataError(
-            "A study splits its rows at random, so `time` would have no effect. "
-            "To train on the past and judge the future, use `audit`."
-        )
+    for option in ("time", "weight"):
+        if options.get(option) is not None:
+            raise DataError(
+                f"A study splits its rows at random and counts them alike, so `{option}` would "
+                "have no effect. Leave it out, or use `audit`."
+            )
     table = read_table(X, y, **options)
     if not table.columns:
         raise DataError(f"No column is left to learn from. These were dropped: {table.dropped}.")
     rows = np.flatnonzero(table.labelled)
-    features = _take(table.features, rows)
+    features = table.X.reset_index(drop=True)
     members = {group: column.values for group, column in table.groups.items()}
     groups = _take(pd.DataFrame(members, index=table.features.index), rows)
     together = pd.Series(table.together)
-    identity = digest(_hash(features, table.y), _hash(groups, table.together), _orders(features))
+    identity = digest(_hash(features, table.y), _hash(groups, table.together), str(features.attrs))
     joined = None if together.is_unique else together
     return Dataset(name, "own", features, table.y, groups, identity, None, joined)
 
@@ -131,12 +132,6 @@ def check_name(name: str) -> None:
         raise DataError(f"Give {name!r} a new name of letters, digits, _ and -.")
     if name.casefold() in CATALOG:
         raise DataError(f"{name!r} is one of the paper's datasets. Give your table a new name.")
-
-
-def _orders(X: pd.DataFrame) -> str:
-    """The order of each ordered category, which `_hash` does not see."""
-    ordered = [c for _, c in X.select_dtypes("category").items() if c.cat.ordered]
-    return str([(column.name, list(column.cat.categories)) for column in ordered])
 
 
 def _entry(name: str) -> Entry:
