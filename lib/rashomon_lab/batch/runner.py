@@ -86,18 +86,17 @@ def _run_notebook(position: str, path: Path, parameters: Mapping[str, Any], out:
 def _export_site(out: Path) -> None:
     """The site holds each notebook as it last ran into `out`, so `--only` removes no page."""
     paths = [out / "notebooks" / path.name for path in plan.select(locations.NOTEBOOKS)]
-    notebooks, changes = {}, {}
+    ran = {}
     for path in filter(Path.exists, paths):
         executed = nbformat.read(path, 4)
-        notebooks[path.stem] = tidy(executed, out)
         defaults = plan.declared(path)
-        changes[path.stem] = {
+        changes = {
             name: value
             for name, value in executed.metadata.get("papermill", {}).get("parameters", {}).items()
             if value != defaults.get(name) and name not in ("out", "data_dir", "jobs", "scheduler")
         }
-    for name, page in site.render(notebooks, changes).items():
-        write_whole(out / "site" / name, page.encode())
+        ran[path.name] = (tidy(executed, out), changes)
+    site.write(out / "site", ran, out)
 
 
 def _labels(study: Study, named: Sequence[str]) -> list[str]:

@@ -1,59 +1,78 @@
-"""Jupyter's Markdown as HTML that needs no script, no network and no file outside the site."""
+"""Jupyter's Markdown as HTML, with maths as MathML, which needs no script and no network."""
 
-from collections.abc import Collection
-from pathlib import PurePosixPath
+import re
 from typing import Any
-from urllib.parse import urlsplit
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from rashomon_lab._support import locations
+_BREAK_BEFORE = {f"&#x{ord(sign):05X};" for sign in "=<>≤≥≈×+"}
+_OPENING, _CLOSING = ({f"&#x{ord(sign):05X};" for sign in signs} for signs in ("([{", ")]}"))
+
+
+def slug(heading: str) -> str:
+    """GitHub's name for a heading. Jupyter's name for it has the same slug."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def _words(token: dict[str, Any]) -> str:
+    return token.get("raw") or "".join(map(_words, token.get("children", [])))
+
+
+def _wrapping(row: Element, opening: str) -> str:
+    """A formula in pieces, since browsers never wrap MathML.
+
+    A line ends between two clauses if it can, and else before a sign outside all brackets.
+    """
+    clauses, depth = [[Element("mrow")]], 0
+    for part in row:
+        if part.text in _BREAK_BEFORE and not depth and len(clauses[-1][-1]):
+            part.tag, part.attrib["form"] = "mo", "infix"  # keeps its space at the start of a piece
+            clauses[-1].append(Element("mrow"))
+        clauses[-1][-1].append(part)
+        depth += (part.text in _OPENING) - (part.text in _CLOSING)
+        if part.get("width") in ("1em", "2em") and not depth:  # \quad and \qquad
+            clauses.append([Element("mrow")])
+    written = (
+        "<wbr>".join(f"{opening}{tostring(piece, encoding='unicode')}</math>" for piece in pieces)
+        for pieces in clauses
+    )
+    return "".join(f'<span class="clause">{one}</span>' for one in written).replace("&amp;#", "&#")
 
 
 class _Renderer(IPythonRenderer):
-    def __init__(self, pages: Collection[str]) -> None:
-        super().__init__(
-            escape=False, allow_harmful_protocols=False, embed_images=True, path=str(locations.ROOT)
-        )
-        self.pages = pages
+    def render_token(self, token: dict[str, Any], state: Any) -> str:
+        if token["type"] != "heading":
+            return super().render_token(token, state)
+        tag, text = f"h{token['attrs']['level']}", self.render_tokens(token["children"], state)
+        return f'<{tag} id="{slug(_words(token))}">{text}</{tag}>\n'
 
     def inline_math(self, body: str) -> str:
         return self._mathml(body, "inline")
 
     def block_math(self, body: str) -> str:
-        return self._mathml(body, "block")
+        return f'<span class="equation">{self._mathml(body, "block")}</span>'
 
     def latex_environment(self, name: str, body: str) -> str:
         return self.block_math(rf"\begin{{{name}}}{body}\end{{{name}}}")
+
+    def block_code(self, code: str, info: str | None = None) -> str:
+        return self.block_math(code) if info == "math" else super().block_code(code, info)
 
     def _mathml(self, latex: str, display: str) -> str:
         try:
             math = convert_to_element(latex.replace("{aligned}", "{align*}"), display=display)
         except Exception:  # the converter's errors share no base class
             return f'<code class="unrendered">{self.escape_html(latex)}</code>'
-        del math.attrib["xmlns"]  # nbconvert would turn it into a prefix inside a heading
         for one in math.iterfind(".//mn[@mathvariant='double-struck'][.='1']"):
             one.text = "𝟙"  # Chromium ignores mathvariant
-        return ElementTree.tostring(math, encoding="unicode").replace("&amp;#", "&#")
-
-    def link(self, text: str, url: str, title: str | None = None) -> str:
-        """Point a link to a notebook at its page. A link to any other file becomes text."""
-        parts = urlsplit(url)
-        if parts.scheme or not parts.path:
-            return super().link(text, url, title)
-        stem = str(PurePosixPath(parts.path)).removesuffix(".ipynb")
-        if stem not in self.pages:
-            return text
-        return super().link(text, parts._replace(path=f"{stem}.html").geturl(), title)
-
-    def image(self, text: str, url: str, title: str | None = None) -> str:
-        """Embed a picture of the repository's, or show its description."""
-        embedded = url if url.startswith("data:") else self._src_to_base64(f"notebooks/{url}")
-        return super().image(text, embedded, title) if embedded else text
+        return _wrapping(math[0], f'<math displaystyle="{str(display == "block").lower()}">')
 
 
-def to_html(source: Any, pages: Collection[str]) -> str:
-    """Render Markdown, with maths as MathML. `pages` are the notebooks that have a page."""
-    return MarkdownWithMath(renderer=_Renderer(pages)).render(source)
+_MARKDOWN = MarkdownWithMath(renderer=_Renderer(escape=False, allow_harmful_protocols=False))
+
+
+def to_html(source: str) -> str:
+    """Links and pictures keep their addresses, and each heading gets its `slug` as its id."""
+    return _MARKDOWN.render(source)
