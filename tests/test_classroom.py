@@ -14,6 +14,7 @@ from scipy import stats
 
 from rashomon_lab import cli, plots, training
 from rashomon_lab._support import locations
+from rashomon_lab._support.checksums import sealed
 from rashomon_lab._support.spreadsheet import csv_text
 from rashomon_lab.classroom import hand_ins, merging, replication, report
 from rashomon_lab.study import Study, parameters
@@ -43,7 +44,7 @@ def edited(path, source=0, **changes):
     content["settings"] |= changes.pop("settings", {})
     content |= changes
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(content | {"checksum": hand_ins.checksum(content)}))
+    path.write_text(json.dumps(sealed(content)))
     return path
 
 

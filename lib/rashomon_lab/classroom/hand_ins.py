@@ -4,15 +4,15 @@ The checksum covers the content and not the layout, so a file survives changed l
 accidents. It is no signature: whoever can edit the file can compute it again.
 """
 
-import hashlib
 import json
 import re
 from itertools import product
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from rashomon_lab._support.checksums import intact, sealed
 from rashomon_lab._support.files import write_whole
 
 KIND = "Rashomon Lab hand-in"
@@ -115,17 +115,9 @@ def printable(text: str) -> str:
     return _CONTROL.sub("?", text)
 
 
-def checksum(content: dict[str, Any]) -> str:
-    """SHA-256 of everything but the checksum itself."""
-    rest = {name: value for name, value in content.items() if name != "checksum"}
-    return hashlib.sha256(json.dumps(rest, sort_keys=True).encode()).hexdigest()
-
-
 def write(path: Path, hand_in: HandIn) -> None:
     content = {"kind": KIND, "format": FORMAT, **hand_in.model_dump()}
-    write_whole(
-        path, f"{json.dumps(content | {'checksum': checksum(content)}, indent=1)}\n".encode()
-    )
+    write_whole(path, f"{json.dumps(sealed(content), indent=1)}\n".encode())
 
 
 def read(path: Path) -> HandIn:
@@ -148,7 +140,7 @@ def read(path: Path) -> HandIn:
         raise Unusable("Not a hand-in.")
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise Unusable("Written by a newer Rashomon Lab. Upgrade, and merge again.")
-    if content.get("checksum") != checksum(content):
+    if not intact(content):
         raise Unusable(f"Damaged: its checksum fails, so it was changed. {again}")
     fields = {name: v for name, v in content.items() if name not in ("kind", "format", "checksum")}
     try:
