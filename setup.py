@@ -1,4 +1,4 @@
-"""Copy the notebooks and the records into the wheel. All other settings are in pyproject.toml."""
+"""Copy the notebooks, their results and the docs into the wheel. The rest is in pyproject.toml."""
 
 import shutil
 from pathlib import Path
@@ -12,10 +12,14 @@ class BuildWithNotebooks(build_py):
         package = Path(self.build_lib, "rashomon_lab")
         shutil.rmtree(package, ignore_errors=True)  # an earlier build's files would be shipped too
         super().run()
-        for folder in ("notebooks", "figures/data"):
-            if Path(folder).is_dir() and not self.editable_mode:
-                skipped = shutil.ignore_patterns(".*", "runs", "__pycache__")
+        if self.editable_mode:
+            return
+        skipped = shutil.ignore_patterns(".*", "runs", "__pycache__", "*.pdf", "*.tex")
+        for folder in ("notebooks", "figures", "docs"):
+            if Path(folder).is_dir():
                 shutil.copytree(folder, package / "shipped" / folder, ignore=skipped)
+        for page in ("README.md", "CHANGELOG.md"):
+            shutil.copy(page, package / "shipped")
 
 
 setup(cmdclass={"build_py": BuildWithNotebooks})

@@ -8,7 +8,7 @@ import subprocess
 import nbformat
 import pandas as pd
 import pytest
-from browsing import A4, DESK, PHONE, assert_readable_offline, cut_off
+from browsing import DESK, PHONE, assert_readable_offline, cut_off
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 from PIL import Image
 
@@ -182,8 +182,8 @@ def test_on_a_phone_cells_keep_their_labels_and_figures_grow(browser, small):
     page.get_by_role("button", name="Close").click()
     assert not page.locator("dialog").is_visible()
 
-    page.add_style_tag(content="main p { white-space: nowrap }")
-    assert cut_off(page, A4), "the check cannot fail"
+    page.add_style_tag(content="td { width: 40em }")
+    assert cut_off(page, PHONE), "the check must notice what is too wide"
 
 
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")

@@ -58,6 +58,8 @@ def test_it_runs_a_notebook_and_will_not_publish(command, tmp_path):
     assert done.returncode == 0, done.stderr
     assert list(tmp_path.glob("runs/quick/figures/*.csv"))
     assert (tmp_path / "runs/quick/site/02_definitions.html").exists()
+    assert (tmp_path / "runs/quick/site/theory.html").exists()
+    assert "Which claims hold" in (tmp_path / "runs/quick/site/index.html").read_text("utf-8")
     assert "writes to a checkout" in command("run --profile paper --publish").stderr
 
 

@@ -52,7 +52,8 @@ class Page:
 
     def sections(self) -> Iterator[tuple[str, str, str]]:
         """The id, heading and text of each section, for the search."""
-        name, title, words = "", "", []
+        name, title = "", ""
+        words: list[str] = []
         starts = set(map(id, self.headings))
         for part in self.prose.find_all(recursive=False):
             if id(part) in starts:
