@@ -7,21 +7,26 @@ import contextlib
 import functools
 import inspect
 import io
+import os
 import re
+import subprocess
+import sysconfig
+import venv
 import warnings
+import zipfile
 from importlib import import_module
+from itertools import product
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import nbformat
-import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from rashomon_lab import cli, thresholds
+from rashomon_lab import cli
 from rashomon_lab.batch.execute import execute
 from rashomon_lab.classroom.checks import NotYet
-from rashomon_lab.classroom.checks import thresholds as threshold_checks
-from rashomon_lab.classroom.handouts import HANDOUTS, SOLUTIONS, handout
+from rashomon_lab.classroom.handouts import HANDOUTS, SOLUTIONS, handout, with_set_up
 
 NAMES = sorted(path.name for path in SOLUTIONS.glob("*.ipynb"))
 each_exercise = pytest.mark.parametrize("name", NAMES)
@@ -69,7 +74,7 @@ def is_check(value):
 
 @each_exercise
 def test_every_blank_fails_even_when_all_else_is_solved(name):
-    pairs = zip(code(HANDOUTS, name), code(SOLUTIONS, name), strict=True)
+    pairs = zip(code(HANDOUTS, name)[1:], code(SOLUTIONS, name), strict=True)
     blanks = [blank for blank, solution in pairs if blank != solution]
     assert len(blanks) == solved(name)[1].count("Correct.")
     for blank in blanks:
@@ -117,16 +122,24 @@ MISTAKES = [
     (3, "allowed(lambda a, d: a > a.max() - d)", "exactly δ"),
     (3, "allowed(lambda a, d: a >= a.max() * (1 - d))", "not a share"),
     (3, "allowed(lambda a, d: a >= a.max() + d)", "Nothing is allowed"),
-    (3, "low_ambiguity(lambda h, y, d, g: GRID[accuracies(h, y).argmax()])", "less crowded"),
-    (3, "low_ambiguity(lambda h, y, d, g: low_ambiguity(h, y, 1, g))", "gives up"),
-    (3, "low_ambiguity(lambda h, y, d, g: GRID[allowed(accuracies(h, y), d)][-1])", "less crowded"),
-    (3, "low_ambiguity(lambda h, y, d, g: accuracies(h, y).argmax())", "index"),
+    (
+        3,
+        "low_ambiguity(lambda h, y, delta, gamma: GRID[accuracies(h, y).argmax()])",
+        "less crowded",
+    ),
+    (3, "low_ambiguity(lambda h, y, delta, gamma: low_ambiguity(h, y, 1, gamma))", "gives up"),
+    (
+        3,
+        "low_ambiguity(lambda h, y, delta, gamma: GRID[allowed(accuracies(h, y), delta)][-1])",
+        "less crowded",
+    ),
+    (3, "low_ambiguity(lambda h, y, delta, gamma: accuracies(h, y).argmax())", "index"),
     (3, "collapse(sweep, standard, 0)", "still keep"),
     (3, "collapse(sweep, standard, 0.07)", "smaller δ"),
     (3, "tipping_point(lambda h, y: 1 - y.mean())", "is an accuracy"),
     (3, "tipping_point(lambda h, y: accuracies(h, y).max() - y.mean())", "always saying no"),
     (3, "guarded(low_ambiguity)", "keep only"),
-    (3, "guarded(lambda h, y, d, g: GRID[accuracies(h, y).argmax()])", "less crowded"),
+    (3, "guarded(lambda h, y, delta, gamma: GRID[accuracies(h, y).argmax()])", "less crowded"),
     (4, f"brier(lambda h, y: ({SQUARES}).sum())", "sum"),
     (4, f"brier(lambda h, y: {SQUARES})", "one loss"),
     (4, "brier(lambda h, y: brier(h, y).item())", "gradient"),
@@ -149,11 +162,45 @@ MISTAKES = [
     (5, "wins(lambda a, b: wins(a | {'recall': 1}, b))", "hardly ever says yes"),
     (5, "wins(lambda a, b: wins(a, b) and abs(a['accuracy'] - b['accuracy']) < 0.005)", "far more"),
 ]
+# Each has the right values, and would then break a later cell or spoil its numbers.
+MISTAKES += [
+    (1, "ambiguity(lambda d: list(ambiguity(d)))", "NumPy array"),
+    (1, "disagreement(lambda d: pd.DataFrame(disagreement(d)))", "NumPy array"),
+    (1, "unbiased(lambda d: str(unbiased(d)))", "is a str"),
+    (2, "near(lambda h, t, g: list(near(h, t, g)))", "NumPy array"),
+    (2, "near(lambda h, t, g: near(np.subtract(h, t, out=h), 0, g))", "changes what it is given"),
+    (3, "accuracies(lambda h, y: list(accuracies(h, y)))", "NumPy array"),
+    (3, "allowed(lambda a, d: allowed(a, d) * 1)", "True and False"),
+    (3, "low_ambiguity(lambda h, y, d, g: low_ambiguity(h, y, d, g))", "`def` line"),
+    (4, "brier(lambda h, y: brier(h, y)[None])", "squeeze"),
+    (4, "stable(lambda h, y, s: stable(h, y, s).detach() + 0 * h.sum())", "not its gradient"),
+    (5, "half(lambda n, seed: tuple(half(n, seed)))", "NumPy array"),
+    (5, "half(lambda n, seed: half(n, seed)[: (n - 1) // 2])", "rounded down"),
+]
+MISTAKES += [
+    (number, call.replace("LIB", "__import__('rashomon_lab')"), "do that work yourself")
+    for number, call in [
+        (1, "ambiguity(LIB.metrics.ambiguity)"),
+        (1, "disagreement(lambda d, own=LIB.metrics.pairwise_disagreement: own(d))"),
+        (1, "unbiased(lambda d: LIB.metrics.ambiguity(d, unbiased=True).mean())"),
+        (2, "near(lambda h, t, g: np.array([metrics.concentration(one, t, g) for one in h]))"),
+        (2, "far(LIB.bounds.residual_tail)"),
+        (2, "repaired(lambda h, r, t, g: LIB.bounds.proposition_3_1(h, t, g, far(h, r, g)))"),
+        (2, "markov(lambda h, y, g: LIB.bounds.markov(h, y, g).max())"),
+        (3, "accuracies(lambda h, y: sum(LIB.thresholds.correct_counts(h, y)) / len(y))"),
+        (3, "low_ambiguity(LIB.thresholds.low_ambiguity)"),
+        (3, "guarded(partial(LIB.thresholds.low_ambiguity, min_recall_ratio=0.5))"),
+        (4, "brier(lambda h, y: LIB.losses.make_loss('brier').gradient(h, y))"),
+        (5, "design(lambda X, y, _: LIB.SteadyClassifier().fit(X, y), standard, *train, *test)"),
+    ]
+]
 ALTERNATIVES = [
-    (1, "ambiguity(lambda d: [np.mean([a != b for a in one for b in one]) for one in d.T])"),
+    (1, "ambiguity(lambda d: np.array([np.mean(one[:, None] != one) for one in d.T]))"),
+    (1, "unbiased(lambda d: 2 * d.var(0, ddof=1).mean())"),
     (2, "counterexample([[1, 0], [0.45, 0]], np.array([0.7, 0.1]), 0.5, 0.4)"),
     (2, "repaired(lambda h, r, t, g: 2 * near(h, t, g).max() + 2 * far(h, r, g).max())"),
-    (3, "low_ambiguity(__import__('rashomon_lab').thresholds.low_ambiguity)"),
+    (3, "tipping_point(lambda h, y: max(accuracies(h, y)) - (len(y) - sum(y)) / len(y))"),
+    (4, "weight_ratio(np.exp)"),
     (4, f"stable(lambda h, y, s: ((s * {SQUARES}).logsumexp(0) - np.log(len(y))) / s)"),
     (5, "half(lambda n, seed: sorted(np.random.default_rng(seed).choice(n, n // 2, False)))"),
 ]
@@ -184,15 +231,54 @@ def test_no_cheat_wins_the_contest(recipe, diagnosis):
         check.design(eval(recipe, namespace), standard, X, y, *namespace["development"])
 
 
-def test_the_threshold_checks_do_not_depend_on_a_tie_rule_for_the_best_accuracy():
-    for scores, labels in threshold_checks._models():
-        correct = np.add(*thresholds.correct_counts(scores, labels))
-        assert (correct == correct.max()).sum() == 1
+@pytest.mark.parametrize(
+    ("number", "name", "arguments", "fixed"),
+    [
+        (2, "near", "h, t, gamma", "t gamma"),
+        (2, "far", "h, r, gamma", "gamma"),
+        (2, "repaired", "h, r, t, gamma", "t gamma"),
+        (2, "markov", "h, y, gamma", "gamma"),
+        (3, "allowed", "a, delta", "delta"),
+        (3, "low_ambiguity", "h, y, delta, gamma", "delta gamma"),
+        (3, "guarded", "h, y, delta, gamma", "delta gamma"),
+        (4, "tilted", "h, y, s", "s"),
+        (4, "stable", "h, y, s", "s"),
+        (4, "weight_ratio", "s", "s"),
+    ],
+)
+def test_no_hard_coded_value_passes(number, name, arguments, fixed):
+    for one, value in product(fixed.split(), (0.01, 0.012, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5)):
+        used = re.sub(rf"\b{one}\b", str(value), arguments)
+        with pytest.raises(NotYet):
+            attempt(number, f"{name}(lambda {arguments}: {name}({used}))")
+
+
+@each_exercise
+def test_the_solution_passes_on_unseen_cases(name):
+    for call in re.findall(r"^check\.(.*)\)$", "\n".join(code(SOLUTIONS, name)), re.M):
+        for seed in (1,) if call.startswith("design") else (1, 2, 3):
+            attempt(NAMES.index(name) + 1, f"{call}, seed={seed})")
+
+
+@pytest.mark.parametrize(
+    ("number", "call", "verdicts"),
+    [
+        (1, "by_hand(votes, ..., 0.2, ...)", ["`ben`: Replace", "`mean` is right"]),
+        (1, "by_hand(votes, 0.32, ..., 2)", ["`ben` is right", "`worst_case`: That is a count"]),
+        (2, "counterexample(scores, truth, ..., gamma)", ["still lacks `t`."]),
+        (4, "verdict(results, 'Brier', ..., ...)", ["`control` is right", "`changes`: Replace"]),
+        (4, "verdict(results, ..., ..., verdict)", ["`verdict` is right"]),
+    ],
+)
+def test_each_blank_is_judged_alone(number, call, verdicts):
+    with pytest.raises(NotYet) as complaint:
+        attempt(number, call)
+    assert [verdict for verdict in verdicts if verdict not in str(complaint.value)] == []
 
 
 @each_exercise
 def test_the_handout_is_current(name):
-    current = handout(nbformat.read(SOLUTIONS / name, 4))
+    current = with_set_up(handout(nbformat.read(SOLUTIONS / name, 4)))
     stale = "Run `python -m rashomon_lab.classroom.handouts`."
     assert nbformat.read(HANDOUTS / name, 4) == current, stale
 
@@ -229,11 +315,12 @@ def test_a_handout_drops_outputs_and_refuses_a_broken_marker():
             handout(new_notebook(cells=[new_code_cell(broken)]))
 
 
-def test_in_a_kernel_a_blank_gets_one_line_and_no_traceback():
+def test_in_a_kernel_a_blank_gets_a_message_and_no_traceback():
     notebook, failure = execute(HANDOUTS / NAMES[0], {})
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert "check.by_hand" in failure
-    assert outputs[-1].traceback == ["Not yet. Replace each `...` with your answer."]
+    (shown,) = outputs[-1].traceback
+    assert shown.startswith("Not yet. `ben`: Replace `...` with your answer.")
 
 
 def test_the_command_copies_handouts_and_spares_a_students_work(tmp_path, monkeypatch, capsys):
@@ -247,3 +334,51 @@ def test_the_command_copies_handouts_and_spares_a_students_work(tmp_path, monkey
     assert copies[0].read_text() == "my work" and copies[1].exists()
     assert f"Kept {copies[0].relative_to(tmp_path)}" in capsys.readouterr().out
     assert "SOLUTION" in (tmp_path / "exercises/solutions" / NAMES[0]).read_text("utf-8")
+
+
+def test_notebooks_get_the_set_up_cell_and_are_otherwise_unchanged(tmp_path):
+    address = "https://example.org/rashomon_lab-1-py3-none-any.whl"
+    assert cli.main(["exercises", str(tmp_path), "--notebooks", "--wheel", "dist/a.whl"]) == 2
+    assert cli.main(["exercises", str(tmp_path), "--notebooks", "--wheel", address]) == 0
+    names = sorted(path.name for path in HANDOUTS.parent.glob("*.ipynb"))
+    assert sorted(path.name for path in tmp_path.glob("notebooks/*")) == names != []
+    for name in names:
+        nbformat.validate(nbformat.read(tmp_path / "notebooks" / name, 4))
+        first, *rest = code(tmp_path / "notebooks", name)
+        assert f'wheel = "{address}"' in first and rest == code(HANDOUTS.parent, name)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="it assumes the layout of a POSIX environment")
+@pytest.mark.parametrize("route", ["beside", "address", "colab"])
+def test_the_set_up_cell_installs_a_wheel_once(route, tmp_path, server):
+    """A bare environment borrows our pip. The wheel and Colab's upload are stand-ins."""
+    venv.create(tmp_path / "bare", symlinks=True)
+    packages = next(tmp_path.glob("bare/lib/*/site-packages"))
+    (packages / "pip").symlink_to(Path(sysconfig.get_path("purelib"), "pip"))
+    wheel = server.folder / "rashomon_lab-9-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("rashomon_lab/__init__.py", "print('imported')")
+        for name, text in {
+            "METADATA": "Metadata-Version: 2.1\nName: rashomon-lab\nVersion: 9",
+            "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any",
+            "RECORD": "",
+        }.items():
+            archive.writestr(f"rashomon_lab-9.dist-info/{name}", text)
+    address = f"{server.url}/{wheel.name}" * (route == "address")
+    assert cli.main(["exercises", str(tmp_path), "--wheel", address]) == 0
+    upload = f"import shutil\ndef upload(): shutil.copy({str(wheel)!r}, '.')"
+    (packages / "google/colab").mkdir(parents=True)
+    (packages / "google/colab/files.py").write_text(upload)
+
+    def run():
+        program = "import google.colab\n" * (route == "colab") + code(tmp_path, NAMES[0])[0]
+        command = [tmp_path / "bare/bin/python", "-c", f"{program}\nimport rashomon_lab"]
+        offline = {"PIP_NO_INDEX": "1", "PIP_NO_CACHE_DIR": "1", "PIP_CONFIG_FILE": os.devnull}
+        return subprocess.run(command, cwd=tmp_path, env=offline, capture_output=True, text=True)
+
+    if route == "beside":
+        assert "Upload the .whl file" in run().stderr
+        wheel = wheel.rename(tmp_path / wheel.name)
+    assert run().stdout == "imported\n"
+    wheel.unlink()
+    assert run().stdout == "imported\n"

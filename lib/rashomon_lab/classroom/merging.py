@@ -38,7 +38,7 @@ def merge(folder: Path, like: Path | None = None, skip: Path | None = None) -> M
     if not folder.is_dir():
         raise ValueError(f"{folder} is not a folder. Name the folder that holds the hand-ins.")
     readable, left_out = {}, {}
-    for name, path in _files(folder, skip).items():
+    for name, path in files_below(folder, skip).items():
         try:
             readable[name] = hand_ins.read(path)
         except Unusable as reason:
@@ -66,8 +66,8 @@ def merge(folder: Path, like: Path | None = None, skip: Path | None = None) -> M
     return Merged(settings, {name: readable[name] for _, name in sorted(counted.items())}, left_out)
 
 
-def _files(folder: Path, skip: Path | None) -> dict[str, Path]:
-    """By name below the folder, which is their order on every platform."""
+def files_below(folder: Path, skip: Path | None = None) -> dict[str, Path]:
+    """All but the hidden files, by their name below the folder, in one order on every platform."""
     found = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*")}
     inner = skip is not None and folder.resolve() in skip.resolve().parents
     return {

@@ -1,7 +1,8 @@
-"""`rashomon-lab exercises`, `replicate` and `merge`: the commands of a class."""
+"""`rashomon-lab exercises`, `grade`, `replicate` and `merge`: the commands of a class."""
 
 import argparse
 import os
+import secrets
 from pathlib import Path
 
 from rashomon_lab.cli import Commands
@@ -13,7 +14,29 @@ def register(commands: Commands) -> None:
     option = parser.add_argument
     option("folder", nargs="?", default="exercises", help="(default: exercises)")
     option("--solutions", action="store_true", help="copy the solutions, into FOLDER/solutions")
+    option("--notebooks", action="store_true", help="copy notebooks 00-10, into FOLDER/notebooks")
+    option(
+        "--wheel",
+        default="",
+        metavar="URL",
+        help="where Colab or Binder will fetch the package (default: students upload the wheel)",
+    )
     parser.set_defaults(handler=_exercises)
+
+    parser = commands.add_parser(
+        "grade",
+        help="run the exercises that students handed in, and mark each task",
+        description="Mark the exercise notebooks in a folder, on cases that students have not "
+        "seen. This runs the students' code with your own rights.",
+        allow_abbrev=False,
+    )
+    option = parser.add_argument
+    option("folder", help="a subfolder for each student, or files such as ana_01_ambiguity.ipynb")
+    option("--out", metavar="DIR", help="where marks.csv is written (default: runs/marks)")
+    option("--seconds", type=float, default=120, help="limit on each cell or check (default: 120)")
+    option("--seed", type=int, metavar="N", help="draws the cases (default: a new one)")
+    option("--jobs", type=int, default=2, metavar="N", help="notebooks at a time (default: 2)")
+    parser.set_defaults(handler=_grade)
 
     parser = commands.add_parser(
         "replicate",
@@ -52,11 +75,30 @@ def _out(arguments: argparse.Namespace, default: str) -> Path:
 
 
 def _exercises(arguments: argparse.Namespace) -> None:
+    from rashomon_lab._support import locations
     from rashomon_lab.classroom import handouts
 
     folder = Path(arguments.folder).expanduser()
-    for path, written in handouts.copy(folder, arguments.solutions).items():
-        print(f"Wrote {path}" if written else f"Kept {path} as it is. Delete it for a fresh copy.")
+    others = {"solutions": handouts.SOLUTIONS, "notebooks": locations.NOTEBOOKS}
+    asked = {folder / name: source for name, source in others.items() if getattr(arguments, name)}
+    for target, source in (asked or {folder: handouts.HANDOUTS}).items():
+        for path, written in handouts.copy(source, target, arguments.wheel).items():
+            kept = f"Kept {path} as it is. Delete it for a fresh copy."
+            print(f"Wrote {path}" if written else kept)
+
+
+def _grade(arguments: argparse.Namespace) -> None:
+    from rashomon_lab.classroom import grading
+
+    out = _out(arguments, "marks")
+    path = out if out.suffix == ".csv" else out / "marks.csv"
+    path.parent.mkdir(parents=True, exist_ok=True)  # refuses a bad place before anything runs
+    seed = 1 + secrets.randbelow(10**9) if arguments.seed is None else arguments.seed
+    folder = Path(arguments.folder).expanduser()
+    marks = grading.grade(folder, seed, arguments.seconds, arguments.jobs, skip=path.parent)
+    if kept := grading.write(marks, path):
+        print(f"The file that was there is now {kept}.")
+    print(f"Students marked: {marks.student.nunique()}. Their marks: {path.absolute()}")
 
 
 def _replicate(arguments: argparse.Namespace) -> None:

@@ -6,13 +6,24 @@ import numpy as np
 import pandas as pd
 
 from rashomon_lab import metrics
-from rashomon_lab.classroom.checks import call, close, compare, need, numbers, task
+from rashomon_lab.classroom.checks import (
+    call,
+    close,
+    compare,
+    each_blank,
+    generator,
+    need,
+    numbers,
+    task,
+)
+
+_CLOSED = ["metrics"]
 
 
 def _tables() -> Iterator[np.ndarray]:
-    rng = np.random.default_rng(0)
-    for shape in ((5, 40), (8, 23)):
-        yield (rng.random(shape) < rng.random(shape[1])).astype(int)
+    rng = generator()
+    for shape in ((5, 40), (8, 23), (2, 50), (rng.integers(9, 25), rng.integers(200, 300))):
+        yield (rng.random(shape) < rng.random(shape[1])).astype(np.int64)
 
 
 def _slips(decisions: np.ndarray) -> dict[str, np.ndarray]:
@@ -31,41 +42,35 @@ def _slips(decisions: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-@task
+@task(parts=True)
 def by_hand(votes: pd.DataFrame, ben: float, mean: float, worst_case: float) -> None:
     decisions, his = votes.to_numpy(), votes.columns.get_loc("Ben")
-    right, slips = metrics.ambiguity(decisions), _slips(decisions)
-    compare(
-        numbers(ben),
-        right[his],
-        "Ben: write out every draw of a first and a second model, and mark those that disagree.",
-        {f"Ben: {why}": slip[his] for why, slip in slips.items()},
-        tolerance=0.001,
-    )
-    compare(
-        numbers(mean),
-        right.mean(),
-        "Ben is right. Do the same for the others before you take the mean.",
-        {
-            "The mean: you left out the people on whom all agree.": right[right > 0].mean(),
-            "The mean: that is a sum.": right.sum(),
-        },
-        tolerance=0.001,
-    )
+    each, slips = metrics.ambiguity(decisions), _slips(decisions)
     split = metrics.worst_case_ambiguity(decisions)
-    compare(
-        numbers(worst_case),
-        split.mean(),
-        "The worst case: give each person a 0 or a 1 first.",
-        {
-            "The worst case: that is a count, and we want a share.": split.sum(),
-            "The worst case: it is not the largest value of Definition 2.2.": right.max(),
-        },
-        tolerance=0.001,
+
+    def near(right: float, hint: str, mistakes: dict[str, float]) -> Callable[[float], None]:
+        return lambda answer: compare(numbers(answer), right, hint, mistakes, tolerance=0.001)
+
+    draws = "Write out every draw of a first and a second model, and mark those that disagree."
+    of_mean = {
+        "You left out the people on whom all agree.": each[each > 0].mean(),
+        "That is a sum.": each.sum(),
+    }
+    of_worst_case = {
+        "That is a count, and we want a share.": split.sum(),
+        "It is not the largest value of Definition 2.2.": each.max(),
+    }
+    each_blank(
+        ben=(ben, near(each[his], draws, {why: slip[his] for why, slip in slips.items()})),
+        mean=(mean, near(each.mean(), "Find each person's ambiguity first.", of_mean)),
+        worst_case=(
+            worst_case,
+            near(split.mean(), "Give each person 0 or 1 first.", of_worst_case),
+        ),
     )
 
 
-@task
+@task(_CLOSED, returns=(np.ndarray,))
 def ambiguity(function: Callable) -> None:
     for decisions in _tables():
         answer = numbers(call(function, decisions), decisions.shape[1:], "one number a person")
@@ -73,7 +78,7 @@ def ambiguity(function: Callable) -> None:
         compare(answer, metrics.ambiguity(decisions), hint, _slips(decisions))
 
 
-@task
+@task(_CLOSED, returns=(np.ndarray,))
 def disagreement(function: Callable) -> None:
     for decisions in _tables():
         m, n = decisions.shape
@@ -88,7 +93,7 @@ def disagreement(function: Callable) -> None:
         compare(answer, right, "Count one entry by hand on the table of task 1.", slips)
 
 
-@task
+@task(_CLOSED)
 def unbiased(function: Callable) -> None:
     for decisions in _tables():
         printed = metrics.ambiguity(decisions).mean()
@@ -99,7 +104,7 @@ def unbiased(function: Callable) -> None:
         compare(answer, metrics.ambiguity(decisions, unbiased=True).mean(), hint)
 
 
-@task
+@task()
 def rashomon_set(decisions: list[list[int]], y: np.ndarray) -> None:
     answer = numbers(decisions, (4, len(y)), "a row for each of four models")
     need(np.isin(answer, (0, 1)).all(), "A decision is 0 or 1.")

@@ -6,10 +6,25 @@ from typing import Any
 import numpy as np
 
 from rashomon_lab import bounds, metrics, synthetic
-from rashomon_lab.classroom.checks import call, close, compare, need, numbers, task
+from rashomon_lab.classroom.checks import (
+    BLANK,
+    call,
+    close,
+    compare,
+    generator,
+    need,
+    numbers,
+    task,
+)
 
-_WORLD = synthetic.simulate(a=2, sigma=0.15, n_models=4, n_samples=200, seed=0)
+_CLOSED = ["bounds", "metrics.concentration"]
 _EACH = "one number a model"
+
+
+def _world(rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Scores, true probabilities and labels."""
+    models, seed = int(rng.integers(3, 7)), int(rng.integers(2**31))
+    return synthetic.simulate(a=2, sigma=0.15, n_models=models, n_samples=400, seed=seed)
 
 
 def _near(scores: np.ndarray, t: float, gamma: float) -> np.ndarray:
@@ -22,10 +37,10 @@ def _printed(scores: np.ndarray, truth: np.ndarray, t: float, gamma: float) -> f
     return float(bounds.proposition_3_1(scores[:1], t, gamma, tails))
 
 
-@task
+@task(_CLOSED, returns=(np.ndarray,))
 def near(function: Callable) -> None:
-    scores = _WORLD.scores
-    for t, gamma in ((0.4, 0.1), (0.7, 0.03)):
+    scores, _, _ = _world(rng := generator())
+    for t, gamma in np.array([(0.4, 0.1), (0.7, 0.03)]) + rng.uniform(0, 0.02, (2, 2)):
         right = _near(scores, t, gamma)
         slips = {
             "Those are counts, and we want shares.": right * scores.shape[1],
@@ -39,10 +54,10 @@ def near(function: Callable) -> None:
     compare(edge, 1, "Nearly. What does the definition say of a score exactly γ from t?")
 
 
-@task
+@task(_CLOSED, returns=(np.ndarray,))
 def far(function: Callable) -> None:
-    scores, truth, _ = _WORLD
-    for gamma in (0.1, 0.25):
+    scores, truth, _ = _world(rng := generator())
+    for gamma in rng.uniform([0.08, 0.2], [0.12, 0.25]):
         right = bounds.residual_tail(scores, truth, gamma)
         slips = {
             "A score can also be far too low.": (scores >= truth + gamma).mean(1),
@@ -54,8 +69,11 @@ def far(function: Callable) -> None:
     compare(edge, 1, "Nearly. What does the definition say of a score exactly γ from r?")
 
 
-@task
+@task(parts=True)
 def counterexample(scores: Any, truth: Any, t: float, gamma: float) -> None:
+    given = {"scores": scores, "truth": truth, "t": t, "gamma": gamma}
+    blanks = ", ".join(f"`{name}`" for name, value in given.items() if value is ...)
+    need(not blanks, f"{BLANK} The four make one case, which still lacks {blanks}.")
     t, gamma = float(numbers(t)), float(numbers(gamma))
     need(0 <= t <= 1 and 0 < gamma <= 1, "Keep t in [0, 1], and γ above 0 and at most 1.")
     need(isinstance(truth, Sized) and len(truth), "`truth` is a list, with one number a person.")
@@ -73,9 +91,9 @@ def counterexample(scores: Any, truth: Any, t: float, gamma: float) -> None:
     )
 
 
-@task
+@task(["bounds"])
 def repaired(function: Callable) -> None:
-    rng = np.random.default_rng(0)
+    rng = generator()
     for _ in range(600):
         truth, t, gamma = rng.random(rng.integers(1, 4)), rng.random(), rng.uniform(0.05, 0.4)
         noise = rng.uniform(-1.05, 1.05, (rng.integers(2, 5), len(truth)))
@@ -93,10 +111,10 @@ def repaired(function: Callable) -> None:
         )
 
 
-@task
+@task(["bounds"])
 def markov(function: Callable) -> None:
-    scores, _, y = _WORLD
-    for gamma in (0.3, 0.6):
+    scores, _, y = _world(rng := generator())
+    for gamma in rng.uniform([0.2, 0.5], [0.4, 0.7]):
         each = bounds.markov(scores, y, gamma)
         slips = {
             "C is about the worst model, and not the average one.": each.mean(),
@@ -107,7 +125,7 @@ def markov(function: Callable) -> None:
         compare(answer, each.max(), "Work out each model's Brier score first.", slips)
 
 
-@task
+@task()
 def useful_below(value: float) -> None:
     value = float(numbers(value))
     every_vote = np.tri(101, 100, -1).T

@@ -7,29 +7,32 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from rashomon_lab import metrics
-from rashomon_lab.classroom.checks import call, compare, need, numbers, task
+from rashomon_lab.classroom.checks import call, compare, generator, need, numbers, task, unseen
 
 _RUNS = 8
 _ACCURACY_COST = 0.005
 _GOAL = 1 / 3
+_LEEWAY = 1.5  # on unseen halves, so that a recipe that just passed is not failed by luck
 
 
-@task
+@task(returns=(np.ndarray, list))
 def half(function: Callable) -> None:
-    draws = [np.asarray(call(function, 1001, seed)) for seed in (0, 0, 1)]
-    first, again, other = draws
+    n, seed = map(int, generator().integers(500, 1000, 2) * 2 + 1)
+    first, again, other = (np.asarray(call(function, n, seed + step)) for step in (0, 0, 1))
     need(first.dtype.kind in "iu", "Return positions, which are whole numbers.")
-    numbers(first, (500,), "the positions of half of 1,001 rows, rounded down")
-    need(first.min() >= 0 and first.max() <= 1000, "Positions run from 0 to n - 1.")
+    for size in (n, n + 1):
+        meaning = f"the positions of half of {size:,} rows, rounded down"
+        numbers(call(function, size, seed), (size // 2,), meaning)
+    need(first.min() >= 0 and first.max() < n, "Positions run from 0 to n - 1.")
     need(len(set(first)) == len(first), "Some rows are drawn twice.")
     need(np.array_equal(first, again), "The same seed must give the same rows.")
     need(set(first) != set(other), "Every seed gets the same rows, so the runs cannot differ.")
-    need(400 < first.mean() < 600, "Your rows crowd at one end of the table.")
+    need(0.4 < first.mean() / n < 0.6, "Your rows crowd at one end of the table.")
 
 
-@task
+@task()
 def judge(function: Callable) -> None:
-    rng = np.random.default_rng(0)
+    rng = generator()
     y = (rng.random(200) < 0.3).astype(int)
     decisions = (rng.random((5, 200)) < 0.1 + 0.5 * y).astype(int)
     answer, right = call(function, decisions, y), metrics.summary(decisions, decisions, y)
@@ -45,7 +48,7 @@ def judge(function: Callable) -> None:
         compare(value, right[key], f"Your {key} is off. Read its definition again.", slips.get(key))
 
 
-@task
+@task()
 def wins(function: Callable) -> None:
     standard = {"ambiguity": 0.04, "accuracy": 0.9, "recall": 0.3, "specificity": 0.98}
     cases = [
@@ -59,15 +62,18 @@ def wins(function: Callable) -> None:
         ("hardly ever says yes", {"recall": 0.1}, False),
         ("hardly ever says no", {"specificity": 0.4}, False),
     ]
+    scales = dict(zip(standard, generator().uniform([0.2, 0.8, 0.8, 0.8], 1), strict=True))
     for story, changes, deserved in cases:
-        answer = numbers(call(function, standard | {"ambiguity": 0.02} | changes, standard))
+        candidate = standard | {"ambiguity": 0.02} | changes
+        pair = ({key: one[key] * scales[key] for key in one} for one in (candidate, standard))
+        answer = numbers(call(function, *pair))
         outcome = "loses" if deserved else "wins"
         need(bool(answer) == deserved, f"Under your rule, a recipe that {story} {outcome}.")
 
 
 def _measured(recipe: Callable, X: Any, y: Any, X_new: Any, y_new: Any) -> dict[str, float]:
-    decisions = []
-    for seed in range(_RUNS):
+    decisions, first = [], int(generator().integers(10**6)) if unseen() else 0
+    for seed in range(first, first + _RUNS):
         rows, _, labels, _ = train_test_split(X, y, train_size=0.5, random_state=seed)
         model = call(recipe, rows, labels, seed)
         need(hasattr(model, "predict"), "Return the fitted classifier itself.")
@@ -76,7 +82,7 @@ def _measured(recipe: Callable, X: Any, y: Any, X_new: Any, y_new: Any) -> dict[
     return metrics.summary(decisions, decisions, y_new)
 
 
-@task
+@task(["estimators", "procedures", "training"])
 def design(recipe: Callable, standard: Callable, X: Any, y: Any, X_dev: Any, y_dev: Any) -> None:
     yours, usual = (_measured(each, X, y, X_dev, y_dev) for each in (recipe, standard))
     print(
@@ -92,9 +98,13 @@ def design(recipe: Callable, standard: Callable, X: Any, y: Any, X_dev: Any, y_d
         "Given the opposite labels, it decides much as before. It must learn from the rows that "
         "it is given, and from no others.",
     )
-    need(yours["accuracy"] >= usual["accuracy"] - _ACCURACY_COST, "It gives up too much accuracy.")
+    leeway = _LEEWAY if unseen() else 1
     need(
-        yours["unbiased"] <= _GOAL * usual["unbiased"],
+        usual["accuracy"] - yours["accuracy"] <= leeway * _ACCURACY_COST,
+        "It gives up too much accuracy.",
+    )
+    need(
+        yours["unbiased"] <= leeway * _GOAL * usual["unbiased"],
         f"It keeps {yours['unbiased'] / usual['unbiased']:.0%} of the standard's ambiguity. What "
         "lets a model follow the accidents of its own half?",
     )
