@@ -84,3 +84,19 @@ def test_flag_rate_never_splits_a_tie_or_overspends():
 def test_percentages_are_refused():
     with pytest.raises(ValueError, match="`delta` is 2.5"):
         thresholds.low_ambiguity([0.1], [0], delta=2.5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_balanced_equation_12_against_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.beta(1, 6, 400)
+    labels = rng.random(400) < scores
+    says_yes = scores > thresholds.GRID[:, None]
+    merit = (says_yes[:, labels].mean(1) + (~says_yes[:, ~labels]).mean(1)) / 2
+    crowding = (np.abs(scores - thresholds.GRID[:, None]) <= 0.05).mean(1)
+    allowed = merit >= merit.max() - 0.025
+
+    chosen = thresholds.low_ambiguity(scores, labels, balanced=True)
+    (at,) = np.flatnonzero(chosen == thresholds.GRID)
+    assert allowed[at] and crowding[at] == crowding[allowed].min()
+    assert says_yes[at].any(), "a rare class must not make it collapse"

@@ -35,6 +35,14 @@ def _first(grid: NDArray, near: float, *costs: NDArray) -> int:
     return int(np.lexsort((grid, np.round(np.abs(grid - near), 12), *costs[::-1]))[0])
 
 
+def _merit(hits: NDArray, rejections: NDArray, labels: ArrayLike, balanced: bool) -> tuple:
+    """Accuracy at each threshold, as whole numbers over one total, so that ties are exact."""
+    positives = int(np.count_nonzero(labels))
+    negatives = np.size(labels) - positives
+    yes, no = (max(negatives, 1), max(positives, 1)) if balanced else (1, 1)
+    return hits * yes + rejections * no, positives * yes + negatives * no
+
+
 def max_accuracy(scores: ArrayLike, labels: ArrayLike, grid: ArrayLike = GRID) -> float:
     """The paper's standard threshold t*. Among equally accurate ones, the nearest to 0.5."""
     grid = as_thresholds(grid)
@@ -45,10 +53,7 @@ def max_accuracy(scores: ArrayLike, labels: ArrayLike, grid: ArrayLike = GRID) -
 def max_balanced_accuracy(scores: ArrayLike, labels: ArrayLike, grid: ArrayLike = GRID) -> float:
     """The threshold with the highest mean recall of the classes, with ties as in `max_accuracy`."""
     grid = as_thresholds(grid)
-    hits, rejections = correct_counts(scores, labels, grid)
-    positives = int(np.count_nonzero(labels))
-    negatives = np.size(labels) - positives
-    merit = hits * max(negatives, 1) + rejections * max(positives, 1)  # integers tie exactly
+    merit, _ = _merit(*correct_counts(scores, labels, grid), labels, balanced=True)
     return float(grid[_first(grid, 0.5, -merit)])
 
 
@@ -59,22 +64,24 @@ def low_ambiguity(
     gamma: float = 0.05,
     min_recall_ratio: float = 0.0,
     grid: ArrayLike = GRID,
+    balanced: bool = False,
 ) -> float:
     """Eq. 12: the threshold of least concentration S_gamma within `delta` of the best accuracy.
 
     The paper gives no tie rule. Here ties go to the higher accuracy, then to the threshold nearest
     t*, then to the smaller one. As printed, the rule drifts to a constant classifier whenever that
     is within `delta` of the best. A positive `min_recall_ratio` prevents it, by passing over
-    thresholds that keep less than that share of either class's recall at t*.
+    thresholds that keep less than that share of either class's recall at t*. With `balanced`,
+    accuracy is the mean recall of the two classes, which a constant classifier cannot fake.
     """
     check_share(delta, "delta")
     check_share(min_recall_ratio, "min_recall_ratio")
     grid = as_thresholds(grid)
     hits, rejections = correct_counts(scores, labels, grid)
-    correct = hits + rejections
+    correct, total = _merit(hits, rejections, labels, balanced)
     best = _first(grid, 0.5, -correct)
     feasible = (
-        (correct >= correct[best] - delta * np.size(labels) - _SLACK)
+        (correct >= correct[best] - (delta + _SLACK / np.size(labels)) * total)
         & (hits >= min_recall_ratio * hits[best] - _SLACK)
         & (rejections >= min_recall_ratio * rejections[best] - _SLACK)
     )

@@ -11,7 +11,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from rashomon_lab.display import tables
 from rashomon_lab.palette import BLUE, GREEN, ORANGE, PINK, RED, SKY, looks
@@ -77,11 +77,13 @@ def dots(
     column: str,
     paper: pd.DataFrame | None = None,
     by: str = "data",
+    signed: bool = False,
 ) -> None:
     """A row for each value of `by`, and in it each method's mean with its 95% interval.
 
     Methods that `tables.mark_collapsed` has marked are crossed out. `paper` has the columns `by`,
-    `method` and `column`, and is drawn as hollow black markers beside ours.
+    `method` and `column`, and is drawn as hollow black markers beside ours. A `signed` column holds
+    differences: it gets a line at zero, and its intervals may cross that.
     """
     rows, methods = list(records[by].unique()), looks(records["method"])
     reach = 0.5 if records.groupby(by, observed=True)["method"].nunique().max() > 1 else 0
@@ -90,6 +92,10 @@ def dots(
     def heights(frame: pd.DataFrame) -> list[float]:
         return [rows.index(r) + offsets[m] for r, m in zip(frame[by], frame["method"], strict=True)]
 
+    if signed:
+        records = records.copy()
+        records.attrs["signed"] = True
+        ax.axvline(0, color="black", linewidth=1)
     summary = tables.summarise(records, column, [by, "method"])
     for method, look in methods.items():
         own = summary[summary["method"] == method]
@@ -98,7 +104,7 @@ def dots(
     if "collapsed" in records:
         fallen = summary.merge(records.loc[records["collapsed"], [by, "method"]].drop_duplicates())
         _cross_out(ax, fallen["mean"], heights(fallen))
-    if paper is not None and column in paper:
+    if paper is not None and column in paper and len(paper):
         shown = paper[paper[by].isin(rows) & paper["method"].isin(methods)]
         ax.plot(shown[column], heights(shown), label="Paper", **PAPER)
     ax.set_yticks(range(len(rows)), [textwrap.fill(str(row), 18) for row in rows])
@@ -114,15 +120,43 @@ def compare(
     columns: Mapping[str, str],
     paper: pd.DataFrame | None = None,
     by: str = "data",
+    signed: bool = False,
 ) -> Figure:
     """A figure of `dots`, with a panel for each of `columns` (name: axis label)."""
     height = 1.3 + records[by].nunique() * max(0.45, 0.2 + 0.13 * records["method"].nunique())
     fig, axes = panels(1, len(columns), height, sharey=True, squeeze=False)
     for ax, (column, label) in zip(axes[0], columns.items(), strict=True):
-        dots(ax, records, column, paper, by)
+        dots(ax, records, column, paper, by, signed)
         ax.set_xlabel(label)
     legend(fig)
     return fig
+
+
+def by_dataset(records: pd.DataFrame, columns: Mapping[str, str], by: str, title: str) -> Figure:
+    """`compare` with a row of panels for each dataset, which may differ in their values of `by`."""
+    sizes = records.groupby("data", sort=False)[by].nunique()
+    height = 0.8 + 0.7 * len(sizes) + 0.1 * records["method"].nunique() * sizes.sum()
+    layout = {"sharey": "row", "sharex": "col", "height_ratios": sizes, "squeeze": False}
+    fig, axes = panels(len(sizes), len(columns), height, **layout)
+    for row, (name, own) in zip(axes, records.groupby("data", sort=False), strict=True):
+        for ax, (column, label) in zip(row, columns.items(), strict=True):
+            dots(ax, own, column, by=by)
+            ax.tick_params(labelbottom=True)
+            ax.set_xlabel(label)
+        row[0].set_title(f"{title}, {name}", loc="left", weight="bold", parse_math=False)
+    legend(fig)
+    return fig
+
+
+def log_axes(ax: Axes) -> None:
+    """Give a panel of ratios one logarithmic scale on both axes, labelled in plain numbers."""
+    values = np.concatenate([[1, 2], *(np.ravel(line.get_xydata()) for line in ax.lines)])
+    limits = np.nanmin(values[values > 0]) / 1.2, np.nanmax(values) * 1.2
+    ax.set(xlim=limits, ylim=limits, xscale="log", yscale="log")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_locator(NullLocator())
 
 
 def band(ax: Axes, records: pd.DataFrame, x: str, y: str, **look: Any) -> pd.DataFrame:

@@ -22,6 +22,7 @@ from rashomon_lab.display.sheets import markdown as markdown
 # The measures' columns that lie between 0 and 1, as their intervals must.
 SHARES = {"ambiguity", "unbiased", "worst_case", "accuracy", "recall", "specificity", "brier"}
 SHARES |= {"positive_rate", "threshold", "threshold_spread", "concentration", "share_above"}
+SHARES |= {"error", "most", "least"}
 
 
 class Destination(Protocol):

@@ -1,10 +1,11 @@
-"""The paper's two comparisons, of threshold rules and of tuned losses: their methods and displays.
+"""Compare methods across datasets and model families, and draw the results.
 
-The notebooks and a class's replication both call these, so that they run the same experiment and
-draw it alike.
+The notebooks say which methods to compare. A class's replication draws with the same functions.
 """
 
-from collections.abc import Mapping
+import inspect
+import itertools
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -14,13 +15,6 @@ from rashomon_lab.display import plots, tables
 from rashomon_lab.experiments import paper
 from rashomon_lab.study import Measure, Study, measures
 
-# Each method of Section 5.2 as (single models or ensembles, threshold rule).
-RULES = {
-    "Standard": ("one", "max_accuracy"),
-    "Eq. 12": ("one", "eq12"),
-    "Ensemble at 0.5": ("many", "half"),
-    "Ensemble at mean threshold": ("many", "max_accuracy"),
-}
 _QUALITY = {"accuracy": "Test accuracy", "recall": "Test recall"}
 
 
@@ -35,16 +29,35 @@ def by_family(
     return pd.concat(frames, ignore_index=True)
 
 
-def every_rule(study: Study, ensemble: int, delta: float, gamma: float) -> pd.DataFrame:
-    """Records of single models ("one") and ensembles ("many") under each rule, by `family`."""
-    variants = {"one": {}, "many": {"ensemble": ensemble}}
-    return by_family(study, measures.summary, variants, delta=delta, gamma=gamma)
+def under_rules(
+    study: Study,
+    methods: Mapping[str, dict[str, Any]],
+    models: Iterable[str] = ("mlp",),
+    measure: Measure = measures.summary,
+    **options: Any,
+) -> pd.DataFrame:
+    """`Study.records` of each method under its threshold rule, for each of `models` as `family`.
+
+    A method is `train_many`'s settings, and may name a "rule" of `measures.under_rule`. The default
+    is "max_accuracy". A method with a "model" of its own stands unchanged in every family.
+    """
+    usual = inspect.signature(measure).parameters["rules"].default
+    frames = []
+    for model, (label, method) in itertools.product(models, methods.items()):
+        settings = {"model": model} | method
+        rule = settings.pop("rule", "max_accuracy")
+        # Methods that differ only in their rule then share one record.
+        rules = usual if rule in usual else [rule]
+        found = study.records(measure, {label: settings}, rules=rules, **options)
+        if len(found):
+            frames.append(found[found.rule == rule].assign(family=plots.FAMILIES[model]))
+    return pd.concat(frames, ignore_index=True)
 
 
 def rules_figure(results: pd.DataFrame) -> Figure:
     """A row of panels for each `family`: ambiguity under both definitions, accuracy and recall."""
     columns = plots.DEFINITIONS | _QUALITY
-    height = 1.8 + 1.5 * results.data.nunique()
+    height = 2.2 + 0.36 * results.method.nunique() * results.data.nunique()
     fig, axes = plots.panels(2, len(columns), height=height, sharex="col", sharey="row")
     for row, (family, own) in zip(axes, results.groupby("family", sort=False), strict=True):
         for ax, (column, label) in zip(row, columns.items(), strict=True):
@@ -52,7 +65,7 @@ def rules_figure(results: pd.DataFrame) -> Figure:
             ax.set_xlabel(label)
             ax.tick_params(labelbottom=True)
         row[0].set_title(family, loc="left", weight="bold")
-    plots.legend(fig, columns=5)
+    plots.legend(fig, columns=3 if results.method.nunique() > 4 else 5)
     return fig
 
 
@@ -60,15 +73,6 @@ def rules_table(results: pd.DataFrame) -> pd.DataFrame:
     """The numbers of `rules_figure`."""
     together = results.sort_values("family", key=lambda c: pd.factorize(c)[0], kind="stable")
     return tables.overview(together, plots.DEFINITIONS | _QUALITY, by=["data", "family", "method"])
-
-
-def tuned_losses(s: float) -> dict[str, dict[str, Any]]:
-    """The methods of Section 5.3, for `Study.records`."""
-    return {
-        "Cross-entropy": {"procedure": "tune"},
-        "Brier": {"procedure": "tune", "loss": "brier"},
-        "Tilted": {"procedure": "tune", "loss": "tilted", "s": s},
-    }
 
 
 def losses_figure(results: pd.DataFrame) -> Figure:
@@ -90,7 +94,9 @@ def losses_table(results: pd.DataFrame) -> pd.DataFrame:
     def printed(column: str) -> list[str]:
         return [tables.plus_minus(value, float("nan")) for value in means[column]]
 
-    table.insert(3, "Accuracy (paper)", printed("accuracy_paper"))
-    table.insert(5, "Ambiguity (paper)", printed("ambiguity_paper"))
-    table["Constant accuracy"] = printed("constant_accuracy")
+    if means.accuracy_paper.notna().any():
+        table.insert(3, "Accuracy (paper)", printed("accuracy_paper"))
+        table.insert(5, "Ambiguity (paper)", printed("ambiguity_paper"))
+    if "constant_accuracy" in means:
+        table["Constant accuracy"] = printed("constant_accuracy")
     return table

@@ -40,6 +40,9 @@ TABLE_2 = pd.DataFrame(
     columns=["dataset", "rows", "features", "categorical", "encoded", "base_rate"],
 )
 
+# How far a base rate may lie from Table 2's: its rounding, and more where the rows are a sample.
+BASE_RATE_SLACK = dict.fromkeys(TABLE_2.dataset, 0.0005) | {"acsincome": 0.005}
+
 # Table 3, in Appendix C.
 TABLE_3 = pd.DataFrame(
     [

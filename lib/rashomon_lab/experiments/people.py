@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from rashomon_lab import metrics
 from rashomon_lab.model_set import ModelSet
@@ -63,3 +64,23 @@ def by_group(models: ModelSet, split: Split, rules: Sequence[str] = ("own", "eq1
                     }
                 )
     return rows
+
+
+def extremes(groups: pd.DataFrame, standard: str, by: Sequence[str]) -> pd.DataFrame:
+    """Under every method, the two groups with the most and the least ambiguity under `standard`.
+
+    `groups` holds records of `by_group`, and a pair is found for each value of `by`. The result
+    has their ambiguities as `most` and `least`, their `gap`, and the first group's `recall`.
+    """
+    keys = list(by)
+    usual = groups[groups["method"] == standard].groupby([*keys, "group"], as_index=False)
+    ranked = usual[["unbiased"]].mean().sort_values("unbiased", kind="stable")
+    ends = ranked[ranked.groupby(keys)["group"].transform("size") > 1].groupby(keys)
+    most, least = (groups.merge(end[[*keys, "group"]]) for end in (ends.tail(1), ends.head(1)))
+    pairs = most.merge(least, on=[*keys, "method", "repetition"], suffixes=("", "_least"))
+    return pairs[[*keys, "method", "repetition", "recall"]].assign(
+        pair=pairs["group"] + " against " + pairs["group_least"],
+        most=pairs["unbiased"],
+        least=pairs["unbiased_least"],
+        gap=pairs["unbiased"] - pairs["unbiased_least"],
+    )

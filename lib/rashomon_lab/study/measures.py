@@ -16,15 +16,18 @@ Rows = list[dict[str, Any]]
 def under_rule(models: ModelSet, rule: str, delta: float = 0.025, gamma: float = 0.05) -> ModelSet:
     """The models under a named threshold rule.
 
-    The rules are "own" (the procedure's), "half", "max_accuracy", "balanced" and "eq12" (as
-    printed). With "_shared" appended, all models use the median of their thresholds.
+    The rules are "own" (the procedure's), "half", "max_accuracy", "balanced", "eq12" (as
+    printed) and "eq12_balanced" (with balanced accuracy as its ACC). With "_shared" appended, all
+    models use the median of their thresholds.
     """
+    eq12 = partial(thresholds.low_ambiguity, delta=delta, gamma=gamma)
     rules: dict[str, Any] = {
         "own": models.thresholds,
         "half": 0.5,
         "max_accuracy": thresholds.max_accuracy,
         "balanced": thresholds.max_balanced_accuracy,
-        "eq12": partial(thresholds.low_ambiguity, delta=delta, gamma=gamma, min_recall_ratio=0),
+        "eq12": eq12,
+        "eq12_balanced": partial(eq12, balanced=True),
     }
     name = rule.removesuffix("_shared")
     if name not in rules:
@@ -104,6 +107,35 @@ def epsilon_sets(
                 row |= dict.fromkeys(("ambiguity", "unbiased", "worst_case"), np.nan)
             rows.append({"criterion": criterion, "epsilon": epsilon, **row})
     return rows
+
+
+def filtered(
+    models: ModelSet,
+    split: Split,
+    rules: Sequence[str] = ("half", "max_accuracy", "balanced", "eq12", "eq12_balanced"),
+    epsilons: Sequence[float] = (0.01, 0.02, 0.05),
+) -> Rows:
+    """Each threshold rule for all models (ε is NaN), and for those that Eq. 2's filter keeps.
+
+    The filter looks at each run's own validation loss. As in Definition 2.2, a set of one model
+    has an ambiguity of 0, so `n_models` must be read beside it.
+    """
+    kept = {np.nan: np.ones(len(models), dtype=bool)}
+    kept |= {e: metrics.epsilon_filter(models.validation_losses, e) for e in epsilons}
+    names = ("ambiguity", "worst_case", "accuracy", "recall", "specificity", "n_models")
+    rows = []
+    for rule in rules:
+        ruled = under_rule(models, rule)
+        for epsilon, keep in kept.items():
+            found = metrics.summary(ruled.scores[keep], ruled.decisions[keep], split.y_test)
+            rows.append({"rule": rule, "epsilon": epsilon, **{name: found[name] for name in names}})
+    return rows
+
+
+def filtered_curve(models: ModelSet, split: Split, epsilon: float = 0.01) -> Rows:
+    """`threshold_curve` of the models that Eq. 2's filter keeps."""
+    kept = metrics.epsilon_filter(models.validation_losses, epsilon)
+    return threshold_curve(models.subset(kept), split)
 
 
 def cost(models: ModelSet, split: Split) -> Rows:
