@@ -31,7 +31,7 @@ dependencies:
   - pydantic>=2.10
   - pytest
   - python-build
-  - python-calamine>=0.4
+  - python-calamine>=0.12
   - pytorch-cpu>=2.6
   - ruff
   - scikit-learn>=1.6.1

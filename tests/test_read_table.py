@@ -81,6 +81,22 @@ SAME = {
     "totals and means": lines(LINES, "Gesamtergebnis,1,2,,,,", "Mittelwert,3,4,,,,0.2"),
     "totals with no name": lines(LINES, f"{TOTALS},,,"),
     "totals in another language": lines(LINES, f"{TOTALS},Yhteensä,,200"),
+    "a source": lines(LINES, "Source: our records"),
+    "a note with commas": lines(LINES, "", "Source: survey, 2024", "(200 rows)"),
+    "a long note": lines(LINES, "Note: a, b, c, d, e, f, g, h and i are left out"),
+    "a note as wide as the table": lines(LINES, "Note: a, b, c, d, e, f, and g"),
+    "page footers": lines(LINES[:90], "Page 1 of 2", LINES[0], LINES[90:], "Page 2 of 2"),
+    "a survey's questions": lines(
+        LINES[0],
+        "Your age?,Income?,Balance?,Share?,Where?,When?,Late?",
+        ",".join(f'"{{""ImportId"":""QID{k}""}}"' for k in range(7)),
+        LINES[1:],
+    ),
+    "R's write.table": CLEAN.to_csv(sep=" ", index=False, quoting=2),
+    "JSON records": CLEAN.to_json(orient="records", date_format="iso"),
+    "JSON lines": CLEAN.to_json(orient="records", date_format="iso", lines=True),
+    "JSON columns": CLEAN.to_json(date_format="iso"),
+    "JSON split": CLEAN.to_json(orient="split", date_format="iso"),
     "units": lines(LINES[0], "years,EUR,EUR,-,,,", LINES[1:]),
     "two files joined": lines(LINES[:50], LINES[0], LINES[50:]),
     "sep line": "sep=;\n" + written(sep=";"),
@@ -128,7 +144,7 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_totals(tmp_path):
     table = read_table(tmp_path / "loans.xlsx", "default")
     assert_clean(table)
     assert table.description == "the sheet 'Data'"
-    assert table.skipped == [(1, "above the header: Loans"), (2, "blank"), (204, "totals")]
+    assert table.skipped == [(1, "above the header"), (2, "blank"), (204, "totals")]
 
 
 def test_a_workbooks_numbers_are_never_in_doubt_and_its_ids_keep_their_zeros(tmp_path):
@@ -145,7 +161,7 @@ def test_a_workbooks_numbers_are_never_in_doubt_and_its_ids_keep_their_zeros(tmp
 def test_skipped_lines_are_listed(tmp_path):
     content = lines("Loans", LINES[:3], "", LINES[3:], "Total,1,2,,,,")
     skipped = read_table(saved(tmp_path, content), "default").skipped
-    assert skipped == [(1, "above the header: Loans"), (5, "blank"), (204, "totals")]
+    assert skipped == [(1, "above the header"), (5, "blank"), (204, "totals")]
 
 
 def test_a_last_row_in_a_category_called_total_is_data(tmp_path):
@@ -414,9 +430,16 @@ REFUSED = {
     ),
     "cut off": (lines(LINES, "47"), {}, "Line 202 has 1 field"),
     "stray quote": (TEXT.replace("\n", '\n1,2,3,4,a,,"no\n', 1), {}, "Line 2 opens a quot"),
+    "SPSS": (b"$FL2@(#) SPSS DATA FILE" + bytes(99), {}, "is an SPSS file"),
+    "R data": (gzip.compress(b"X\n" + bytes(99)), {}, "is an R data file"),
+    "HTML": (CLEAN.to_html(), {}, "is an HTML or XML file"),
+    "unknown binary": (bytes(range(256)), {}, "binary format"),
+    "wrong encoding": (TEXT.encode("cp1252"), {"encoding": "utf-8"}, "not text in utf-8"),
+    "unknown encoding": (TEXT, {"encoding": "latin-99"}, "no encoding 'latin-99'"),
+    "a sheet of a text": (TEXT, {"sheet": "Data"}, "--sheet means nothing"),
     "empty": ("", {}, "empty"),
     "header only": (LINES[0], {}, "no rows"),
-    "old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), {}, "Save it as xlsx"),
+    "damaged old workbook": (b"\xd0\xcf\x11\xe0" + bytes(99), {}, "damaged"),
     "damaged gzip": (gzip.compress(TEXT.encode())[:-50], {}, "damaged"),
     "damaged Parquet": (b"PAR1" + bytes(99), {}, "damaged"),
     "damaged workbook": (b"PK\x03\x04" + bytes(99), {}, "damaged"),
@@ -464,4 +487,4 @@ def test_a_table_longer_than_one_block_keeps_every_row(tmp_path):
     content = wide.to_csv(index=False) + "Total" + "," * 1000
     table = read_table(saved(tmp_path, content), "y", drop=[str(k) for k in range(2, 1000)])
     assert table.features["1"].tolist() == wide[1].tolist()
-    assert table.skipped == [(702, "a note below the table")]
+    assert table.skipped == [(702, "a note")]

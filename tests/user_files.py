@@ -1,5 +1,7 @@
 """A made-up table of loans, and ways to save it as people do."""
 
+import zipfile
+
 import numpy as np
 import pandas as pd
 
@@ -29,3 +31,21 @@ def saved(folder, content, name="loans.csv", **options):
     path = folder / name
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def saved_as_ods(folder, frame):
+    """The least that makes an OpenDocument spreadsheet, since pandas needs a package for one."""
+
+    def cell(value):
+        if isinstance(value, int | float):
+            return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+        text = f"<text:p>{value}</text:p>"
+        return f'<table:table-cell office:value-type="string">{text}</table:table-cell>'
+
+    rows = [frame.columns, *frame.itertuples(index=False)]
+    xml = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(folder / "loans.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Loans">{xml}</table:table>')
+    return folder / "loans.ods"

@@ -10,6 +10,7 @@ HOMES = {
     **dict.fromkeys(("architectures", "sizes", "single", "tuning"), "network_speed"),
     **dict.fromkeys(("boosters", "workers", "sweep", "large"), "scale_speed"),
     "audit": "audit_speed",
+    "reading": "reading_speed",
 }
 
 

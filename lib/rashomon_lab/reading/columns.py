@@ -1,5 +1,6 @@
 """Decide whether each column holds numbers, dates or categories, and read it as such."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,13 +9,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rashomon_lab.reading import dates, numbers
-from rashomon_lab.reading.conventions import Draft, Readings, settle, unread
+from rashomon_lab.reading.conventions import Draft, Readings, settle, unread, unsettled
 from rashomon_lab.reading.levels import match_levels, read_levels
 from rashomon_lab.reading.rules import Column, Kind, Rule
-from rashomon_lab.reading.text import FLAGS, NO_VALUE, distinct, fold_all
+from rashomon_lab.reading.text import FLAGS, NO_VALUE, among, distinct, fold
 
 _NO_NUMBER = NO_VALUE | {"none", "inf", "-inf", "infinity", "-infinity", "∞"}
 _FEW = 10  # up to this many distinct numbers, such as 1, 2 and "3 or more", are categories
+# Words, and codes such as Q7 or B12, are neither. This saves the time of trying them.
+_NUMBER_OR_DATE = re.compile(r"^(?!(?:[A-Z]{1,2}|[a-z])[-_]?\d+$)\D*\d")
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
@@ -39,7 +42,9 @@ def read_columns(
         draft = drafts[name] = _draft(cells, known, like.get(name), declared.get(name))
         if isinstance(draft, Draft):
             evidence[draft.kind] |= draft.evidence()
-        elif separator and draft.kind == "number" and (draft.values.array[:500] % 1 > 0).any():
+        elif separator and name in like and like[name].guessed and draft.values.count():
+            raise unsettled(name, like[name].kind)
+        elif separator and draft.kind == "number" and (draft.values.to_numpy()[:500] % 1 > 0).any():
             draft.rule.convention = "."  # the file's plain decimals, which came already parsed
             evidence["number"].add(".")
     read = {}
@@ -49,7 +54,7 @@ def read_columns(
             draft = settle(draft, chosen.get(kind), evidence[kind], separator, like.get(name))
         if draft.kind != "category" and known is not None:
             draft.rule.declared = name in declared
-            describe(draft.rule, draft.values.to_numpy()[known])
+            describe(draft.rule, draft.numbers(known))
         read[name] = draft
     return read
 
@@ -74,24 +79,30 @@ def _draft(
         cells = cells.where(cells.notna(), np.nan).astype(float)
     if cells.dtype.kind in "mM" or (
         cells.dtype.kind in ("iufb" if like or declared else "iuf")
-        and ((like and like.kind == "number") or not may_be_dates(cells.to_numpy()[known]))
+        and (
+            (like and like.kind == "number")
+            or not may_be_dates(cells.to_numpy()[:999][known[:999]])
+        )
     ):
         return _typed(cells)
 
-    codes, texts = distinct(cells)
+    free = not (like or declared)
+    codes, written = found = distinct(cells)
+    if free and not any(map(_NUMBER_OR_DATE.search, written)):
+        return read_levels(cells, known, found=found)
+    texts = pd.Series(written, dtype="str")
     counts = np.bincount(codes[known], minlength=len(texts))
     seen = texts[counts > 0]
     kinds: list[Kind] = ["date"] if _are_compact_dates(seen) else ["number", "date"]
-    free = not (like or declared)
     if free and kinds != ["date"] and _are_codes(seen, counts[counts > 0]):
-        return read_levels(cells, known)
+        return read_levels(cells, known, found=found)
     for kind in [like.kind] if like else kinds:
-        if not like and unread(_read(kind, seen[:50], None)).sum() > 45:
+        if not like and len(seen) > 50 and unread(_read(kind, seen[:50], None)).sum() > 45:
             continue
         readings = _read(kind, texts, like, free)
         words = unread(readings)
         valid = ~words & (counts > 0)
-        words[words] = ~fold_all(texts[words]).isin(_NO_NUMBER).to_numpy(bool)
+        words[words] = ~among(texts[words], _NO_NUMBER)
         n_values, n_words = valid.sum(), (counts[words] > 0).sum()
         share = counts[words].sum() / max(counts[valid].sum(), 1)
         if (
@@ -106,17 +117,17 @@ def _draft(
             f"Column {cells.name!r} must hold numbers or dates, but most of its cells are neither. "
             "Write them as numbers, or name another column."
         )
-    return read_levels(cells, known)
+    return read_levels(cells, known, found=found)
 
 
 def _read(kind: Kind, texts: pd.Series, like: Rule | None, free: bool = False) -> Readings:
     if kind == "date":
         return dates.read(texts, like.convention if like else None)
     if like and like.flag:
-        flags = fold_all(texts).map({word: str(value) for word, value in FLAGS.items()})
-        texts = texts.where(flags.isna(), flags)
+        texts = pd.Series([str(FLAGS.get(fold(text), text)) for text in texts], dtype="str")
     readings = numbers.read(texts)
-    rest = unread(readings)
+    if not (rest := unread(readings)).any():
+        return readings
     bounds = numbers.read(numbers.without_bounds(texts[rest]))
     # Among plain numbers 90+ is 90. Alone, <30 and >=30 are two categories.
     if not free or (~unread(bounds)).sum() < (~rest).sum():

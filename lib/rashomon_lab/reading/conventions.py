@@ -77,10 +77,7 @@ def settle(
             )
         convention = like.convention if like else _likelier(draft, others)
     elif like and like.guessed and not unread(draft.readings).all():
-        raise ValueError(
-            f"Column {draft.cells.name!r} of the training rows can be read in two ways, and the "
-            f"new rows depend on which. {_CURES[draft.kind]}"
-        )
+        raise unsettled(draft.cells.name, draft.kind)
     values = np.fmax.reduce(list(draft.readings.values()))
     values = np.where(doubtful, draft.readings.get(str(convention), np.nan), values)
     percent = draft.texts.str.contains("%", regex=False).to_numpy(bool) & ~np.isnan(values) & seen
@@ -94,6 +91,14 @@ def settle(
     rule.novelty = float(draft.counts[words].sum() / max(draft.counts.sum(), 1))
     unreadable = draft.cells.index[words[draft.codes]].tolist() if words.any() else []
     return Column(rule, pd.Series(values[draft.codes], copy=False), unreadable)
+
+
+def unsettled(name: object, kind: Kind) -> ValueError:
+    """The refusal of new rows that need a convention which the training rows left open."""
+    return ValueError(
+        f"Column {name!r} of the training rows can be read in two ways, and the new rows depend "
+        f"on which. {_CURES[kind]}"
+    )
 
 
 def _presumed(draft: Draft, separator: str | None) -> set[str]:

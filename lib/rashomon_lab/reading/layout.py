@@ -1,90 +1,118 @@
-"""Find the table in a grid of text: its header, its rows, and the lines that are neither."""
+"""Find the table in a grid of text: its sheet, its header, and the lines that are no rows."""
 
-import re
+import csv
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
-from rashomon_lab.reading import limits, numbers
-from rashomon_lab.reading.sources import Grid, Row
-from rashomon_lab.reading.text import NO_VALUE, fold, tidy
+from rashomon_lab.reading import limits, numbers, summaries
+from rashomon_lab.reading.grids import Cells, Grid, Row
+from rashomon_lab.reading.limits import Refusal
+from rashomon_lab.reading.packing import Block, pack
+from rashomon_lab.reading.text import NO_VALUE, filled, fold, matching, quoted, tidy
 
 _TOP = 200  # rows searched for the header
-_FOOT = 10  # rows at the end that may be totals or notes
-_TOTAL = re.compile(
-    r"(grand |sub|sous-|zwischen)?(totals?|sum|summe|gesamt\w*|totaa?le?|total g[eé]n?[eé]?ral"
-    r"|somme|s[ou]mm?a|итого|合计|合計|average|avg|mean|median|mittelwert|durchschnitt|moyenne"
-    r"|m[eé]dia|promedio|gemiddelde|среднее|平均|count|anzahl|m(in|ax)imum)\W*(\(.*\))?"
-)
+_ENOUGH = 50_000  # cells. Beyond this, a few rows of a wide table show as much.
 
 
-class Cells(NamedTuple):
-    """A table's cells, indexed by line number, with its header and the lines left out."""
+class _Header(NamedTuple):
+    merit: tuple[int, ...]  # for comparing grids. The first is how many wanted names it holds.
+    line: int
+    names: set[str]
+    below: int  # rows under it, up to about _TOP
+    leads: bool  # no row above it is as wide
+    grid: Grid
 
-    frame: pd.DataFrame
-    header: list[str]
-    skipped: list[tuple[int, str]]
-    description: str
-    separator: str | None
 
-
-def find_table(grids: Sequence[Grid], wanted: Sequence[str]) -> Cells:
+def find_table(
+    grids: Sequence[Grid], wanted: Sequence[str], as_written: Sequence[str], sheet: str | None
+) -> Cells:
     """The table whose header holds the most of the `wanted` names or, if none, looks likeliest."""
-    keys = {fold(name) for name in wanted}
-    tops = [_top(grid) for grid in grids]
-    found = [(_header(top, keys), grid) for top, grid in zip(tops, grids, strict=True) if top]
-    if not found:
-        raise ValueError("The file is empty. Export it again, with a header row and the data.")
-    (merit, line), grid = max(found, key=lambda pair: pair[0][0])
-    rows, skipped = grid.rows(), []
+    found = _choose(grids, {fold(name) for name in wanted}, sheet)
+    grid, skipped = found.grid, []
+    rows = grid.rows()
     for number, cells in rows:
-        if number == line:
+        if number == found.line:
             break
-        skipped.append((number, _above(cells)))
-    header = [tidy(cell) for cell in cells]
-    limits.check_size(columns=_filled_width(header))
+        skipped.append((number, "above the header" if filled(cells) else "blank"))
+    limits.check_size(columns=_filled_width(cells))
+    body = _Body(grid, rows, cells, skipped)
+    header = [tidy(cell) for cell in body.header]
+    written = {fold(name) for name in as_written}
+    as_text = [fold(name) in written for name in header]
     # With the wrong header there is nothing to read: the caller refuses it by name.
-    frame = _body(rows, cells, grid, skipped) if merit[0] else pd.DataFrame()
-    header += [""] * (frame.shape[1] - len(header))
-    return Cells(frame, header, sorted(skipped), grid.description, grid.separator)
+    frame, more = pack([], [], [])
+    if body.top and (found.merit[0] or not wanted):
+        try:
+            frame, more = pack(body.even_blocks(), header, as_text)
+        except pa.ArrowInvalid:
+            frame, more = pack(body.blocks(), header, as_text)
+    takes = "encoding" if grid.sheet is None else "sheet"
+    skipped = sorted({*skipped, *more})
+    return Cells(frame, header, skipped, grid.description, grid.separator, takes)
 
 
-def _above(cells: Sequence[str]) -> str:
-    """A title is quoted. A line of several cells is not, since it may be somebody's row."""
-    filled = _filled(cells)
-    if filled and filled[0].lower().startswith("sep="):
-        return "a note to Excel about the separator"
-    title = f": {tidy(filled[0])[:60]}" if len(filled) == 1 else ""
-    return f"above the header{title}" if filled else "blank"
-
-
-def _filled(cells: Sequence[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip()]
+def _choose(grids: Sequence[Grid], keys: set[str], sheet: str | None) -> _Header:
+    sheets = [grid.sheet for grid in grids if grid.sheet is not None]
+    if sheet is not None and sheets:
+        if not (named := [name for name in sheets if matching(str(sheet), [tidy(name)])]):
+            raise Refusal(f"There is no sheet {sheet!r} (--sheet). Choose from {quoted(sheets)}.")
+        grids = [grid._replace(hidden=False) for grid in grids if grid.sheet == named[0]]
+    found = [_header(top, keys, grid) for grid in grids if (top := _top(grid))]
+    if not found:
+        raise Refusal("The file is empty. Export it again, with a header row and the data.")
+    best = max(found, key=lambda each: (each.merit[:2], not each.grid.hidden, each.merit))
+    if not sheets or (keys and not best.merit[0]):
+        return best
+    # A list of variables, or a small summary, may also hold the target's name.
+    rivals = [
+        str(each.grid.sheet)
+        for each in found
+        if each.merit[:2] == best.merit[:2] and each.grid.hidden <= best.grid.hidden
+        if each.names == best.names
+        or (each.below >= 20 and (each.leads or len(each.names & best.names) > 1))
+    ]
+    if len(rivals) > 1:
+        raise Refusal(
+            f"The sheets {quoted(rivals)} could each be the table. Choose one with --sheet, or "
+            "save the rows that you want as one sheet."
+        )
+    if best.grid.hidden:
+        raise Refusal(
+            f"The table is on the hidden sheet {best.grid.sheet!r}. Name it with --sheet."
+        )
+    return best
 
 
 def _filled_width(cells: Sequence[str]) -> int:
     return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
+def _first(rows: Iterator[Row]) -> Iterator[Row]:
+    seen = 0
+    for count, row in enumerate(islice(rows, _TOP)):
+        yield row
+        seen += len(row[1])
+        if seen > _ENOUGH * (1 if count > 24 else 10):
+            return
+
+
 def _top(grid: Grid) -> list[Row]:
     top: list[Row] = []
-    with suppress(ValueError):  # under a wrong separator, quotation marks do not pair up
-        for row in islice((row for row in grid.rows() if _filled(row[1])), _TOP):
-            top.append(row)
-            if len(row[1]) > 10 * limits.MAX_COLUMNS:
-                break
+    with suppress(csv.Error):  # under a wrong separator, quotation marks do not pair up
+        top.extend(_first(row for row in grid.rows() if "".join(row[1]).strip()))
     return top
 
 
-def _header(top: list[Row], keys: set[str]) -> tuple[tuple[int, ...], int]:
-    """How well the likeliest header row fits, for comparing grids, and its line."""
-    widths = [len(_filled(cells)) for _, cells in top]
-    hits = [len(keys & {fold(cell) for cell in cells}) for _, cells in top]
+def _header(top: list[Row], keys: set[str], grid: Grid) -> _Header:
+    """The likeliest header row."""
+    widths = [len(filled(cells)) for _, cells in top]
+    hits = [len(keys & set(map(fold, cells))) for _, cells in top]
     for i in np.flatnonzero(hits):  # below other full rows, the name may be a mere value
         as_wide = sum(width >= max(widths[i], 3) for width in widths[:i])
         recurs = any(hits[k] >= hits[i] and top[k][1] != top[i][1] for k in range(i + 1, len(top)))
@@ -96,13 +124,37 @@ def _header(top: list[Row], keys: set[str]) -> tuple[tuple[int, ...], int]:
     # a nameless first column is one cell narrower than a data row that happens to hold the name.
     first = next(i for i in candidates if widths[i] >= max(widest - 1, widest / 2 + 0.1))
     below = sum(width > 1 for width in widths[first + 1 :])
-    return (hits[first], below > 0 and widest > 1, below >= 20, widths[first]), top[first][0]
+    # Spaces split any text, so they separate fields only where nothing else does.
+    shape = below > 0 and widths[first] > 1, grid.separator != " ", below >= 20, widths[first]
+    leads = all(width < widths[first] for width in widths[:first])
+    names = set(map(fold, filled(top[first][1])))
+    return _Header((hits[first], *shape), top[first][0], names, below, leads, grid)
 
 
-def _body(
-    rows: Iterator[Row], header: list[str], grid: Grid, skipped: list[tuple[int, str]]
-) -> pd.DataFrame:
-    def data() -> Iterator[Row]:
+class _Body:
+    """The lines under a header. Its first rows show what the others should look like."""
+
+    def __init__(
+        self, grid: Grid, rows: Iterator[Row], header: list[str], skipped: list[tuple[int, str]]
+    ) -> None:
+        self.grid, self.skipped, self.rest = grid, skipped, self._data(rows, header, skipped)
+        self.top = list(_first(self.rest))
+        for _ in range(_extra_headers([cells[:50] for _, cells in self.top])):
+            skipped.append((self.top.pop(0)[0], "units or descriptions below the header"))
+        lengths = Counter(len(c) for _, c in self.top if len(c) >= _filled_width(header))
+        self.usual = lengths.most_common(1)[0][0] if lengths else len(header)
+        self.sample = [cells for _, cells in self.top if len(cells) == self.usual]
+        if grid.separator is None:
+            header = header + [""] * (max(lengths, default=0) - len(header))
+            self.sample = [cells for _, cells in self.top]
+        elif self.usual == len(header) + 1 and _has_row_names(self.sample):
+            header = ["", *header]
+        self.header, self.named = header, _filled_width(header)
+
+    @staticmethod
+    def _data(
+        rows: Iterator[Row], header: list[str], skipped: list[tuple[int, str]]
+    ) -> Iterator[Row]:
         for number, cells in rows:
             if not "".join(cells).strip():
                 skipped.append((number, "blank"))
@@ -111,99 +163,75 @@ def _body(
             else:
                 yield number, cells
 
-    remaining = data()
-    held = list(islice(remaining, _TOP))
-    if held and _is_units(held[0][1], [cells for _, cells in held[1:]]):
-        skipped.append((held.pop(0)[0], "units or descriptions below the header"))
-    named = _filled_width(header)
-    lengths = Counter(len(cells) for _, cells in held if len(cells) >= named)
-    usual = lengths.most_common(1)[0][0] if lengths else len(header)
-    width = max(len(header), *lengths, 0) if grid.separator is None else len(header)
+    def even_blocks(self) -> Iterator[Block]:
+        """The rows, quickly, where each is one line as wide as the header. Or else ArrowInvalid."""
+        if self.grid.batches is None or self.usual != len(self.header):
+            raise pa.ArrowInvalid("These rows must be read one by one.")
+        line = self.top[0][0]
+        for batch in self.grid.batches(line - 1, self.usual):
+            yield np.arange(line, line := line + len(batch)), batch.columns
 
-    def checked(block: list[Row]) -> pd.DataFrame:
-        for number, cells in block:
-            if len(cells) == usual == width:
-                continue
+    def blocks(self) -> Iterator[Block]:
+        """The rows, read one by one."""
+        rows = self._fitted()
+        while block := list(islice(rows, max(_TOP, 500_000 // len(self.header)))):
+            lines, cells = zip(*block, strict=True)
+            columns = zip(*cells, strict=True)
+            yield np.array(lines), [pa.array(column, pa.string()) for column in columns]
+
+    def _fitted(self) -> Iterator[Row]:
+        """Each row at the header's width. An uneven line is a note, or else is refused."""
+        width, note = len(self.header), None
+        for number, cells in chain(self.top, self.rest):
             # A trailing separator may be on the header, on the rows or on both.
-            fits = len(cells) == usual or len(cells) == _filled_width(cells) == named
-            if grid.separator and (not fits or _filled(cells[width:])):
-                expected = width if _filled(cells[width:]) else usual
-                raise ValueError(
-                    f"Line {number} has {len(cells)} field{'s' * (len(cells) > 1)}, where "
-                    f"{expected} are expected. Mend that line: put quotation marks around a value "
-                    "that holds the separator, and leave a missing value empty."
-                )
-            cells[:] = cells[:width] + [""] * (width - len(cells))
-        lines = [number for number, _ in block]
-        return pd.DataFrame([cells for _, cells in block], lines, range(width), dtype="str")
+            fits = len(cells) == self.usual or len(cells) == _filled_width(cells) == self.named
+            if self.grid.separator is None or (fits and not filled(cells[width:])):
+                if note:  # between rows, only a short line can be a note
+                    raise self._uneven(*note)
+                yield number, cells[:width] + [""] * (width - len(cells))
+                continue
+            after_note = self.skipped[-1:] in ([(number - 1, r)] for r in ("blank", summaries.NOTE))
+            worded = not numbers.is_number(filled(cells)[0])
+            if not (summaries.starts_oddly(cells, self.sample) or (after_note and worded)):
+                raise self._uneven(number, cells)
+            self.skipped.append((number, summaries.NOTE))
+            if 2 * len(cells) > width:
+                note = note or (number, cells)
 
-    blocks, count, step = [], 0, max(_TOP, 500_000 // width)
-    for row in remaining:
-        held.append(row)
-        if len(held) >= step + _FOOT:
-            blocks.append(checked(held[:step]))
-            held, count = held[step:], count + step
-            limits.check_size(rows=count, size=4 * count * width, once="encoded")
-    _trim_foot(held, skipped)
-    frame = pd.concat([*blocks, checked(held)])
-    if _ends_in_sums(frame):
-        skipped.append((int(frame.index[-1]), "totals"))
-        frame = frame.iloc[:-1]
-    limits.check_size(rows=len(frame))
-    return frame
+    def _uneven(self, number: int, cells: list[str]) -> Refusal:
+        width = len(self.header)
+        return Refusal(
+            f"Line {number} has {len(cells)} field{'s' * (len(cells) > 1)}, where "
+            f"{width if filled(cells[width:]) else self.usual} are expected. Mend that line: put "
+            "quotation marks around a value that holds the separator, and leave a missing value "
+            "empty."
+        )
 
 
-def _is_units(first: list[str], others: list[list[str]]) -> bool:
-    """Whether a row holds no number, has words above numbers, and repeats no later value."""
-    columns = [{fold(cell) for cell in column} for column in zip(*others, strict=False)]
-    over_numbers = 0
-    for cell, below in zip(map(fold, first), columns, strict=False):
-        if cell and (numbers.is_number(cell) or cell in below - NO_VALUE):
-            return False
-        over_numbers += bool(cell) and all(map(numbers.is_number, below - NO_VALUE))
-    return over_numbers > 0 and len(others) >= 5
+def _has_row_names(rows: list[list[str]]) -> bool:
+    """Whether rows that outrun their header start with a name each, as R writes them."""
+    return len({cells[0] for cells in rows}) == len(rows) > 1 and any(cells[-1] for cells in rows)
 
 
-def _trim_foot(rows: list[Row], skipped: list[tuple[int, str]]) -> None:
-    """Move the named totals and the notes at the end of `rows` to `skipped`."""
-    blank = {number for number, reason in skipped if reason == "blank"}
-    end = len(rows)
-    for position in reversed(range(max(1, len(rows) - _FOOT), len(rows))):
-        number, cells = rows[position]
-        filled = _filled(cells)
-        if _TOTAL.fullmatch(fold(filled[0])) and not _repeats_a_word(cells, rows[:position]):
-            end = position
-        elif len(filled) > 1 or numbers.is_number(filled[0]) or len(rows[0][1]) < 2:
-            break
-        elif number - 1 in blank or filled == ["```"]:  # a note must be set apart
-            end = position
-    for number, cells in rows[end:]:
-        skipped.append((number, "totals" if len(_filled(cells)) > 1 else "a note below the table"))
-    del rows[end:]
+def _extra_headers(rows: list[list[str]]) -> int:
+    """How many of the first rows hold units or a survey's questions, and not data."""
+    first = rows[:4]
+    for count in range(len(first), 0, -1):
+        if len(rows) - count >= 5 and all(_describes(row, rows[count:]) for row in first[:count]):
+            return count
+    return 0
 
 
-def _repeats_a_word(cells: list[str], above: list[Row]) -> bool:
-    """Whether a row has a label or a level, as the row of a firm called Total would."""
-    words = [k for k, c in enumerate(cells) if fold(c) not in NO_VALUE and not numbers.is_number(c)]
-    return any(row[k : k + 1] == [cells[k]] for k in words for _, row in above)
-
-
-def _ends_in_sums(frame: pd.DataFrame) -> bool:
-    """Whether most numbers in the last row are the sums of their columns, whatever it is called."""
-    if len(frame) < 10:
+def _describes(row: list[str], others: list[list[str]]) -> bool:
+    """Whether a row has no number and no later value, and has words above numbers or levels."""
+    if any(map(numbers.is_number, row)):
         return False
-    columns = [column for _, column in frame.items() if numbers.is_number(column.iloc[-1])]
-    sums = misses = 0
-    for column in columns:
-        is_sum = False
-        for values in numbers.read(column.str.strip()).values():
-            above, last = np.nan_to_num(values[:-1]), values[-1]
-            is_sum |= bool(
-                np.count_nonzero(above) >= 5
-                and abs(last) > np.abs(above).max()
-                and np.isclose(last, above.sum(), rtol=1e-4)
-            )
-        sums, misses = sums + is_sum, misses + (not is_sum)
-        if misses > min(3, len(columns) / 2):
+    evidence = 0
+    for place, cell in enumerate(map(fold, row)):
+        below = Counter(fold(cells[place]) for cells in others if place < len(cells))
+        values = below.keys() - NO_VALUE
+        if cell in values:
             return False
-    return sums > 0
+        if cell and values:
+            evidence += 2 if all(map(numbers.is_number, values)) else 4 * len(values) < len(others)
+    return evidence >= 2

@@ -7,73 +7,82 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rashomon_lab.reading.rules import Column, Rule
-from rashomon_lab.reading.text import FLAGS, as_text, distinct, fold_all, tidy_all
+from rashomon_lab.reading.text import FLAGS, as_text, distinct, fold, tidy
 
 _MOST_SINGLES = 100  # more levels than this that occur once are rows, and no rule keeps them
 
 
-def read_levels(cells: pd.Series, known: NDArray[np.bool_], declared: bool = False) -> Column:
+def read_levels(
+    cells: pd.Series,
+    known: NDArray[np.bool_],
+    declared: bool = False,
+    found: tuple[NDArray[np.intp], list[str]] | None = None,
+) -> Column:
     """Learn the levels of the `known` rows.
 
     Unless the column is `declared`, levels that differ only in case or typography are one, under
-    their commonest spelling.
+    their commonest spelling. `found` is `distinct(cells)`, if the caller has it.
     """
-    codes, texts = distinct(cells)
+    codes, texts = found or distinct(cells)
     counts = np.bincount(codes[known], minlength=len(texts))
-    spelt = tidy_all(texts)
-    same = pd.factorize(spelt if declared else _keys(spelt))[0]
-    by_count = np.argsort(-counts, kind="stable")
-    names = spelt.iloc[by_count[np.unique(same[by_count], return_index=True)[1]]]
-    sizes = pd.Series(np.bincount(same, counts), names.array).drop("", errors="ignore")
+    spelt = [tidy(text) for text in texts]
+    keys = spelt if declared else [_key(text) for text in spelt]
+    commonest = {keys[k]: spelt[k] for k in np.argsort(-counts, kind="stable")[::-1].tolist()}
+    names = [commonest[key] for key in keys]
     ordered = isinstance(cells.dtype, pd.CategoricalDtype) and bool(cells.cat.ordered)
     if ordered:
-        given = tidy_all(as_text(pd.Series(cells.cat.categories)))
-        renamed = dict(zip(spelt, names.iloc[same], strict=True))
-        order = pd.Index(dict.fromkeys(renamed.get(level, level) for level in given if level))
-        levels = order
+        renamed = dict(zip(spelt, names, strict=True))
+        given = map(tidy, as_text(pd.Series(cells.cat.categories)))
+        order = list(dict.fromkeys(renamed.get(level, level) for level in given if level))
     else:
-        codes_in_order = cells.dtype.kind in "iuf"
-        order = sizes.index.sort_values(key=(lambda n: n.astype(float)) if codes_in_order else None)
-        least = 2 if (sizes == 1).sum() > _MOST_SINGLES else 1
-        levels = order[sizes[order].to_numpy() >= least]
+        order = sorted(set(names) - {""}, key=float if cells.dtype.kind in "iuf" else None)
+    places = _places(names, order)
+    sizes = np.bincount(places + 1, counts, len(order) + 1)[1:]
+    singles = int((sizes == 1).sum())
+    least = 0 if ordered else 2 if singles > _MOST_SINGLES else 1
+    levels = [order[k] for k in np.flatnonzero(sizes >= least)]
     # Good and Turing's estimate: new levels are about as common as those that were seen once.
-    novelty = float((sizes == 1).sum() / max(sizes.sum(), 1))
-    rule = Rule("category", declared, levels=levels.tolist(), ordered=ordered, novelty=novelty)
-    values = pd.Categorical.from_codes(order.get_indexer(names)[same][codes], order, ordered)
-    return Column(rule, pd.Series(values), merged=spelt.nunique() - len(names))
+    novelty = singles / max(float(sizes.sum()), 1)
+    rule = Rule("category", declared, levels=levels, ordered=ordered, novelty=novelty)
+    merged = len(set(spelt)) - len(commonest)
+    return Column(rule, _categorical(places[codes], order, ordered), merged=merged)
 
 
 def match_levels(cells: pd.Series, rule: Rule) -> Column:
     """Spell each cell as the rule does. New levels come last, or are gaps if there is an order."""
     codes, texts = distinct(cells)
-    spelt, order = tidy_all(texts), pd.Index(rule.levels, dtype=texts.dtype)
-    new = (order.get_indexer(spelt) < 0) & (spelt != "").to_numpy(bool)
-    if new.any():
-        spelt[new] = _respelt(spelt[new], rule)
-        if not rule.ordered:
-            order = order.append(pd.Index(spelt[new].unique()).difference(order))
-    places = order.get_indexer(spelt)
-    lost = ((places < 0) & new)[codes]
-    values = pd.Categorical.from_codes(places[codes], order, rule.ordered)
-    return Column(rule, pd.Series(values), cells.index[lost].tolist())
+    names, usual = [tidy(text) for text in texts], {"", *rule.levels}
+    if new := [name for name in names if name not in usual]:
+        respelt = _respelt(new, rule)
+        names = [respelt.get(name, name) for name in names]
+    order = rule.levels + ([] if rule.ordered else sorted(set(names) - usual))
+    places = _places(names, order)
+    lost = ((places < 0) & np.array([name != "" for name in names], bool))[codes]
+    values = _categorical(places[codes], order, rule.ordered)
+    return Column(rule, values, cells.index[lost].tolist())
 
 
-def _respelt(new: pd.Series, rule: Rule) -> list[str]:
+def _places(names: list[str], order: list[str]) -> NDArray[np.intp]:
+    place = {name: k for k, name in enumerate(order)}
+    return np.array([place.get(name, -1) for name in names], np.intp)
+
+
+def _categorical(codes: NDArray[np.intp], order: list[str], ordered: bool) -> pd.Series:
+    levels = pd.Index(order, dtype="str")
+    return pd.Series(pd.Categorical.from_codes(codes, levels, ordered, validate=False), copy=False)
+
+
+def _respelt(new: list[str], rule: Rule) -> dict[str, str]:
     """Match other letter cases, other flags, and codes that a spreadsheet took for numbers."""
-    levels = pd.Series(rule.levels, dtype=new.dtype)
-    flags = {FLAGS.get(key): level for key, level in zip(fold_all(levels), levels, strict=True)}
-    is_flag = {0, 1} <= flags.keys() and len(levels) <= 6
+    is_flag = len(rule.levels) <= 6 and {0, 1} <= {FLAGS.get(fold(text)) for text in rule.levels}
 
-    def keys(texts: pd.Series) -> list[object]:
-        return [
-            FLAGS[folded] if is_flag and folded in FLAGS else _as_code(key)
-            for key, folded in zip(
-                texts if rule.declared else _keys(texts), fold_all(texts), strict=True
-            )
-        ]
+    def key(text: str) -> object:
+        if is_flag and fold(text) in FLAGS:
+            return FLAGS[fold(text)]
+        return _as_code(text if rule.declared else _key(text))
 
-    spelling = dict(zip(keys(levels), levels, strict=True))
-    return [spelling.setdefault(key, text) for key, text in zip(keys(new), new, strict=True)]
+    spelling = {key(level): level for level in rule.levels}
+    return {text: spelling.setdefault(key(text), text) for text in new}
 
 
 def _as_code(text: str) -> str:
@@ -82,5 +91,5 @@ def _as_code(text: str) -> str:
     return code[1] if code else text
 
 
-def _keys(levels: pd.Series) -> pd.Series:
-    return fold_all(levels).where(levels.str.len() > 1, levels)  # the codes a and A may differ
+def _key(level: str) -> str:
+    return fold(level) if len(level) > 1 else level  # codes such as "a" and "A" may differ

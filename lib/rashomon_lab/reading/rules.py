@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rashomon_lab.reading.text import quoted
 
@@ -52,6 +53,13 @@ class Column:
     def convention(self) -> str | None:
         """The decimal mark, or the order of day and month, where one was needed."""
         return self.rule.convention
+
+    def numbers(self, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """The values of some rows as floats, with a number for each level and NaN for a gap."""
+        values = self.values.array
+        if isinstance(values, pd.Categorical):
+            return np.where(values.codes[rows] < 0, np.nan, values.codes[rows])
+        return np.asarray(values) if rows.all() else np.asarray(values)[rows]
 
 
 def check_new(name: object, new: Column, old: Rule, spare_levels: int) -> None:

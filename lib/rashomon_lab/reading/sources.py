@@ -1,183 +1,184 @@
-"""Open a file, whatever its name says, as a typed frame or as grids of text that may hold a table.
-
-A text file gives one grid for each possible separator, and a workbook one for each sheet.
-"""
+"""Tell a file's format by its first bytes, whatever its name says, and get its table's cells."""
 
 import bz2
+import codecs
 import csv
 import gzip
-import io
 import lzma
+import os
 import re
 import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from rashomon_lab.reading import limits
-from rashomon_lab.reading.text import quoted
+from rashomon_lab.reading import delimited, limits, typed, workbooks
+from rashomon_lab.reading.grids import Cells, Grid
+from rashomon_lab.reading.layout import find_table
+from rashomon_lab.reading.text import as_text, distinct_names, quoted, tidy
 
-Row = tuple[int, list[str]]  # the line on which a row starts, and its cells
-
-SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _COMPRESSED: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_SPARE_LINES = 1_000  # titles, blank lines and notes, which do not count as rows
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile)
+_NOT_READ = {
+    "an SPSS file": rb"\$FL[23]",
+    "an R data file": rb"RD[AX]\d\n|X\n\0",
+    "a PDF": rb"%PDF",
+    "an SQLite database": rb"SQLite format",
+    "an Access database": rb"\0\x01\0\0Standard",
+    "an HDF5 file": rb"\x89HDF",
+    "a MATLAB file": rb"MATLAB \d",
+    "a NumPy file": rb"\x93NUMPY",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "an ORC or Avro file": rb"ORC[^\w,; ]|Obj\x01",
+    "an ARFF file": rb"(?i)(%.*\n|\s)*@relation",
+    "an HTML or XML file": rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table|head|meta|style)",
+    "an image": rb"\x89PNG|\xff\xd8\xff",
+    "a zstd, 7z or rar archive": rb"\(\xb5/\xfd|7z\xbc\xaf|Rar!",
+    "an archive of a file that is not text": rb"PK\x03\x04|PAR1|(?s:.{257})ustar",
+}
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")')
+_CURE = "Save the table as CSV, xlsx or Parquet."
 
 
-class Grid(NamedTuple):
-    """One way to see a file as rows of cells. `separator` is None for a worksheet."""
+def read_cells(
+    source: Any,
+    wanted: Sequence[str],
+    as_written: Sequence[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Cells:
+    """The table in a file, a DataFrame or an array, under distinct names.
 
-    description: str
-    separator: str | None
-    rows: Callable[[], Iterator[Row]]
-
-
-def open_table(path: Path) -> pd.DataFrame | list[Grid]:
-    """A Parquet file's frame, or the grids of any other file."""
-    if not path.is_file():
+    The `wanted` names show which line is the header. Columns named in `as_written` stay text.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return _named(_whole(source, "data in memory"))
+    path = Path(source)
+    if not path.exists():
         raise ValueError(f"There is no file {str(path)!r}. Check its name and folder.")
-    with path.open("rb") as file:
-        start = file.read(8)
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
+    try:
+        codecs.lookup(encoding or "utf-8")
+    except LookupError:
         raise ValueError(
-            f"{path.name} is an old or password-protected workbook. Save it as xlsx or CSV."
-        )
+            f"There is no encoding {encoding!r} (--encoding). Give a name such as utf-8, cp1251 "
+            "or shift_jis."
+        ) from None
     try:
-        if start.startswith(b"PAR1"):
-            return _parquet(path)
-        if start.startswith(b"PK\x03\x04"):
-            return _archive(path)
-        opener = next((o for magic, o in _COMPRESSED.items() if start.startswith(magic)), open)
-        return _text(partial(opener, path, "rb"))
-    except _DAMAGE as error:
-        raise _damaged(path, error) from None
+        opened = _open(path, encoding)
+        is_found = isinstance(opened, Cells)
+        return _named(opened if is_found else find_table(opened, wanted, as_written, sheet))  # type: ignore[arg-type]
+    except UnicodeError:
+        raise ValueError(
+            f"{path.name} is not text in {encoding or 'UTF-8 or Windows-1252'}. Name its encoding "
+            "with --encoding, or save it as UTF-8."
+        ) from None
+    except (limits.Refusal, csv.Error) as error:
+        raise ValueError(str(error)) from None
+    except (MemoryError, ImportError, PermissionError):
+        raise
+    except Exception as error:  # each library has its own errors for a broken file
+        reason = str(error).partition("\n")[0][:200]
+        raise ValueError(
+            f"{path.name} is damaged, incomplete or locked ({reason}). Export it again."
+        ) from error
 
 
-def _damaged(path: Path, error: Exception) -> ValueError:
-    reason = str(error).partition("\n")[0]
-    return ValueError(f"{path.name} is damaged or incomplete ({reason}). Export it again.")
+def _open(path: Path, encoding: str | None) -> Cells | list[Grid]:
+    if path.is_dir():
+        if not any(path.rglob("*.parquet")):
+            raise limits.Refusal(f"{path.name} is a folder with no Parquet files. Name one file.")
+        return _whole(typed.arrow(path, "parquet"), "a folder of Parquet files")
+    with path.open("rb") as file:
+        start = file.read(32)
+    if start.startswith((b"PAR1", b"ARROW1")):
+        kind = "parquet" if start.startswith(b"PAR1") else "feather"
+        return _whole(typed.arrow(path, kind), kind.title())
+    limits.check_size(size=path.stat().st_size)
+    if re.match(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01", start):
+        return _whole(typed.stata(path), "Stata")
+    if start.startswith((bytes(12) + b"\xc2\xea\x81\x60", b"HEADER RECORD*")):
+        frame = typed.sas(path, "xport" if start[0] else "sas7bdat", encoding)
+        return _whole(frame, "SAS")._replace(takes="encoding")
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        return workbooks.other(path)
+    if start.startswith(b"PK\x03\x04"):
+        return _archive(path, encoding)
+    opener = next((o for magic, o in _COMPRESSED.items() if start.startswith(magic)), open)
+    return _text(path, partial(opener, path, "rb"), encoding)
 
 
-def _parquet(path: Path) -> pd.DataFrame:
-    import pyarrow as pa
-    from pyarrow import parquet
-
-    try:
-        with parquet.ParquetFile(path) as file:
-            rows, columns = file.metadata.num_rows, len(file.schema_arrow)
-            limits.check_size(rows, columns, 4 * rows * columns, "encoded")
-            batches, size = [], 0
-            for batch in file.iter_batches(8192):
-                size += batch.nbytes
-                limits.check_size(size=size)
-                batches.append(batch)
-            table = pa.Table.from_batches(batches, file.schema_arrow)
-    except (pa.ArrowException, OSError) as error:
-        raise _damaged(path, error) from None
-    # Without the metadata a saved index stays a column; as objects, long ids keep every digit.
-    return table.to_pandas(ignore_metadata=True, date_as_object=False, integer_object_nulls=True)
-
-
-def _archive(path: Path) -> list[Grid]:
+def _archive(path: Path, encoding: str | None) -> Cells | list[Grid]:
     with zipfile.ZipFile(path) as archive:
         limits.check_size(size=sum(member.file_size for member in archive.infolist()))
         names = [n for n in archive.namelist() if not re.search(r"/$|^__MACOSX|\.DS_Store$", n)]
         if "xl/workbook.xml" in names:
-            return _workbook(path)
+            return workbooks.xlsx(path)
+        if "content.xml" in names and re.search(
+            rb'rows-spanned="(?!1")[^>]*[^/]>', archive.read("content.xml")
+        ):
+            raise limits.Refusal(f"{path.name} has merged cells. Save it as xlsx to read them.")
+        if "content.xml" in names or "xl/workbook.bin" in names:
+            return workbooks.other(path)
+        if "[Content_Types].xml" in names:
+            raise limits.Refusal(f"{path.name} is a Word or PowerPoint file. {_CURE}")
         if len(names) != 1 or archive.getinfo(names[0]).flag_bits & 1:
-            raise ValueError(
+            raise limits.Refusal(
                 f"{path.name} holds {quoted(names)}, not one unlocked CSV file. "
                 "Unpack the table that you want, or save it as CSV or xlsx."
             )
-        return _text(partial(archive.open, names[0]))
+    return _text(path, lambda: zipfile.ZipFile(path).open(names[0]), encoding)
 
 
-def _text(opened: Callable[[], Any]) -> list[Grid]:
-    from bs4 import UnicodeDammit
-
-    size = feeds = returns = 0
-    with opened() as stream:  # measure first, so that a huge file is never held in memory
-        while block := stream.read(2**22):
-            size += len(block)
-            feeds, returns = feeds + block.count(b"\n"), returns + block.count(b"\r")
-            limits.check_size(rows=(feeds or returns) - _SPARE_LINES, size=size)
-    if size <= 3:  # at most a byte-order mark
-        return []
+def _text(path: Path, opened: delimited.Opener, encoding: str | None) -> Cells | list[Grid]:
     with opened() as stream:
-        data = stream.read()
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    csv.field_size_limit(2**31 - 1)
-    return [
-        Grid(f"text separated by {name}", separator, partial(_text_rows, text, separator))
-        for separator, name in SEPARATORS.items()
-    ]
+        start = stream.read(2**14)
+    for name, pattern in _NOT_READ.items():
+        if re.match(pattern, start):
+            raise limits.Refusal(f"{path.name} is {name}, a format that is not read. {_CURE}")
+    if b"\0" in start and not (encoding or start.startswith((b"\xff\xfe", b"\xfe\xff"))):
+        raise limits.Refusal(
+            f"{path.name} is in a binary format that is not read. {_CURE} If it is text, name its "
+            "encoding with --encoding."
+        )
+    encoding = delimited.measure(opened, encoding)
+    if _JSON.match(start):
+        frame = typed.from_json("".join(delimited.lines(opened, encoding)))
+        return _whole(frame, "JSON")._replace(takes="encoding")
+    return delimited.grids(opened, encoding)
 
 
-def _text_rows(text: str, separator: str) -> Iterator[Row]:
-    """The csv module splits the lines, because pandas pads a short row without a word."""
-    current: list[str] = []
-
-    def lines() -> Iterator[str]:
-        for match in _LINE.finditer(text):
-            current.append(match[0])
-            yield match[0]
-
-    number = 1
-    for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
-        if len(current) > 1:  # a cell with line breaks, or a stray quote that swallows rows
-            try:
-                next(csv.reader(current, delimiter=separator, skipinitialspace=True, strict=True))
-            except csv.Error:
-                raise ValueError(
-                    f'Line {number} opens a quotation mark (") that is not closed. '
-                    "Close it or remove it."
-                ) from None
-        yield number, cells
-        number += len(current)
-        current.clear()
-
-
-def _workbook(path: Path) -> list[Grid]:
-    import warnings
-
-    import openpyxl
-
-    def rows(sheet: Any) -> Iterator[Row]:
-        sheet.reset_dimensions()  # some writers declare a wrong size
-        try:
-            for number, cells in enumerate(sheet.iter_rows(), 1):
-                yield number, [_cell_text(cell) for cell in cells]
-        except (*_DAMAGE, SyntaxError) as error:
-            raise _damaged(path, error) from None
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # of styles and charts, which we ignore
-            book = openpyxl.load_workbook(
-                io.BytesIO(path.read_bytes()), read_only=True, data_only=True
+def _whole(source: Any, description: str) -> Cells:
+    """A table that needs no finding, with its rows counted from 1."""
+    if not isinstance(source, pd.DataFrame):
+        if np.ndim(source) != 2 or hasattr(source, "toarray"):
+            raise ValueError(
+                f"`X` is a {type(source).__name__} of shape {np.shape(source)}. "
+                "Pass a DataFrame or a dense array of shape (n_samples, n_features)."
             )
-    except (KeyError, SyntaxError, TypeError, ValueError, OSError) as error:
-        raise _damaged(path, error) from None
-    return [Grid(f"the sheet {s.title!r}", None, partial(rows, s)) for s in book.worksheets]
+        source = pd.DataFrame(source).infer_objects().add_prefix("x")
+    limits.check_size(*source.shape)
+    frame = source.set_axis(pd.RangeIndex(1, len(source) + 1, name="row"))
+    frame.attrs = {}
+    return Cells(frame, [tidy(str(name)) for name in source.columns], [], description)
 
 
-def _cell_text(cell: Any) -> str:
-    value = cell.value
-    if value is None:
-        return ""
-    if isinstance(value, float) and not value.is_integer():
-        text = repr(value)
-        return text + "0" if text[-4:-3] == "." and "e" not in text else text  # never "1.234"
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        padded = set(cell.number_format) == {"0"}  # 7, shown as 007
-        return str(int(value)).zfill(len(cell.number_format) if padded else 0)
-    return str(value).removesuffix(" 00:00:00")
+def _named(cells: Cells) -> Cells:
+    """The cells under distinct names, without the columns that have no name and no values."""
+    frame = cells.frame
+    if frame.shape[1] == 0:
+        return cells
+    kept = [k for k, name in enumerate(cells.header) if name or _has_values(frame.iloc[:, k])]
+    frame = frame.iloc[:, kept] if len(kept) < frame.shape[1] else frame
+    frame.columns = pd.Index(distinct_names([cells.header[place] for place in kept]))
+    return cells._replace(frame=frame)
+
+
+def _has_values(cells: pd.Series) -> bool:
+    return bool(as_text(cells.dropna().drop_duplicates()).ne("").any())

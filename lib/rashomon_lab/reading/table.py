@@ -1,36 +1,36 @@
 """Turn a file or a DataFrame into features, labels and an account of how it was read."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rashomon_lab.reading import dates, limits, screening
+from rashomon_lab.reading import dates, screening
 from rashomon_lab.reading.columns import read_columns
 from rashomon_lab.reading.frames import as_frame
+from rashomon_lab.reading.grids import Cells
+from rashomon_lab.reading.joining import Joining, screen
 from rashomon_lab.reading.labels import UNLABELLED, read_labels
-from rashomon_lab.reading.layout import Cells, find_table
-from rashomon_lab.reading.levels import read_levels
 from rashomon_lab.reading.roles import ASIDE, Roles, several
 from rashomon_lab.reading.rules import Column, Kind
 from rashomon_lab.reading.schema import Schema, carried_rules
-from rashomon_lab.reading.sources import open_table
+from rashomon_lab.reading.sources import read_cells
+from rashomon_lab.reading.summaries import without_summaries
 from rashomon_lab.reading.text import (
+    UNSAVED,
     as_text,
-    distinct_names,
     find_column,
     matching,
     place,
     quoted,
-    tidy,
 )
 
 _MARKS = {None: None, "point": ".", "comma": ","}
+_LARGE = 20_000_000  # cells. A larger table is held once, and not copied.
 _ORDERS = [None, *dates.ORDERS]
 
 
@@ -68,8 +68,10 @@ class Table:
     @property
     def X(self) -> pd.DataFrame:
         """The features of the labelled rows."""
+        if self.labelled.all():
+            return self.features.copy(deep=False)
         X = self.features[self.labelled]
-        for name, column in self.columns.items() if len(X) < len(self.features) else ():
+        for name, column in self.columns.items():
             if column.kind == "category" and not column.rule.ordered:
                 X = X.assign(**{name: X[name].cat.remove_unused_categories()})
         return X
@@ -116,10 +118,13 @@ def read_table(
     if is_file and not isinstance(target, str):
         raise ValueError("With a file, the target must be the name of one of its columns.")
     source = as_frame(source)
-    cells = _cells(source, [target], sheet, encoding)
+    written = [name for name in (target, id, *several(category)) if isinstance(name, str)]
+    cells = read_cells(source, [target] if is_file else [], written, sheet, encoding)
+    _check_used(cells, sheet=sheet, encoding=encoding)
     if isinstance(target, str):
-        find_column(target, cells.header, "--target")
-    frame = _named(cells)
+        name = find_column(target, cells.header, "--target")
+        cells = without_summaries(cells, name)
+    frame = cells.frame
     if frame.empty:
         raise ValueError("The table has a header but no rows. Export it again with its data.")
 
@@ -134,8 +139,10 @@ def read_table(
         for name in several(options[option]):
             roles.take(name, f"--{option}", option)
     roles.check()
+    _check_calculated(cells, [outcome], np.ones(len(frame), bool), share=0.1)  # subtotals aside
     labels = read_labels(outcome, positive)
     known = labels.values != UNLABELLED
+    y = labels.values[known]
 
     declared: dict[str, Kind] = dict.fromkeys(roles.named("--category"), "category")
     declared |= dict.fromkeys(roles.named("--number"), "number")
@@ -149,6 +156,7 @@ def read_table(
     others |= {(o, ""): c for o, c in (("--time", times), ("--weight", weights)) if c is not None}
     kinds = {key: declared.get(key[1]) if key[1] else "number" for key in others}
     declared_too: dict[Any, Any] = declared | {key: kind for key, kind in kinds.items() if kind}
+    _check_calculated(cells, (wanted | others).values(), known)
     read = read_columns(
         wanted | others, chosen, cells.separator, declared=declared_too, known=known
     )
@@ -156,58 +164,38 @@ def read_table(
     for name, rule in carried_rules(source).items() if isinstance(source, pd.DataFrame) else ():
         if name in columns and rule.kind == "date":  # days that an earlier reading made
             columns[name].rule = replace(rule, declared=name in declared)
-    candidates = dict(columns)
+    candidates = columns
     group_columns = {name: read["--group", name] for name in grouped}
-    ids = None if ids is None else as_text(ids)
 
-    dropped = {name: f"by {how}" for how in ("--drop", "--id") for name in roles.named(how)}
-    unscreened = _frame(columns, len(frame))[known]
-    copies = screening.copies(unscreened)  # they repeat an id, and must not disguise it
-    first_copies = known.copy()
-    first_copies[known] = (copies < 0) | ~pd.Series(copies).duplicated().to_numpy()
-    for name, column in list(columns.items()):
-        if name in declared or name in kept:
-            continue
-        if reason := screening.reason_to_drop(name, column, first_copies):
-            dropped[name] = reason
-            del columns[name]
+    people = Joining(columns, known, y)
+    dropped = screen(people, frame, ids, roles.named("--drop"), [*declared, *kept])
+    identifiers = [name for name, why in dropped.items() if why == screening.IDENTIFIER]
+    if ids is None and identifiers:
+        ids = frame[max(identifiers, key=screening.is_named_id)]
+    personal = [name for name, column in group_columns.items() if people.is_private(name, column)]
+    people.check_features(kept)
+    columns = {name: column for name, column in columns.items() if name not in dropped}
+    dropped |= {name: f"by {how}" for how in ("--drop", "--id") for name in roles.named(how)}
     features = _frame(columns, len(frame))
-    X, y = features[known], labels.values[known]
-
-    suspects = [
-        n for n, why in dropped.items() if why in (screening.IDENTIFIER, screening.TOO_MANY)
-    ]
-    named = [name for name in suspects if screening.is_named_id(name)]
-    named += [name for name in suspects if dropped[name] == screening.IDENTIFIER]
-    for name in filter(screening.is_named_id, roles.named("--drop")):
-        if screening.reason_to_drop(name, read_levels(frame[name], known), first_copies):
-            suspects.append(name)
-    together, joined_by = screening.keep_together(
-        X if columns else unscreened,
-        None if ids is None else ids[known],
-        [as_text(frame[name])[known] for name in suspects],
-    )
-    if ids is None and named:
-        ids = as_text(frame[named[0]])
-    giveaways = [name for name in columns if screening.gives_away(X[name], y)]
     return Table(
         features=_schema(columns).attach(features),
         labels=labels.values,
         target=str(outcome.name),
         positive=labels.positive,
         negative=labels.negative,
-        ids=_ids_or_numbers(ids, len(frame)),
+        ids=_ids_or_numbers(None if ids is None else as_text(ids), len(frame)),
         groups=group_columns,
         columns=columns,
         dropped={name: dropped[name] for name in frame.columns if name in dropped},
         set_aside=aside,
-        giveaways=giveaways,
-        together=together,
-        joined_by=joined_by,
+        giveaways=screening.giveaways(people.rows.features, people.rows.categories, y),
+        together=people.together,
+        joined_by=people.reasons,
         skipped=cells.skipped,
         description=cells.description,
         file=os.fspath(source) if is_file else None,
         options=options,
+        personal=personal,
         times=None if times is None else read["--time", ""].values.rename(times.name),
         weights=None if weights is None else _weights(read["--weight", ""], weights, known),
         merged={name: c.merged for name, c in (group_columns | candidates).items() if c.merged},
@@ -219,8 +207,14 @@ def read_new_rows(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The features of new rows, read as those of `table` were, and their ids or numbers."""
     source, schema = as_frame(source), _schema(table.columns)
-    cells = _cells(source, list(table.columns), sheet, encoding)
-    frame = _named(cells)
+    written = [name for name, kind in schema.kinds.items() if kind == "category"]
+    written.append(str(table.ids.name))
+    cells = read_cells(
+        source, list(table.columns), written, sheet, encoding or table.options["encoding"]
+    )
+    _check_used(cells, sheet=sheet, encoding=encoding)
+    cells = without_summaries(cells)
+    frame = cells.frame
     names = list(frame.columns) or cells.header
     found = {name: matching(name, names) for name in table.columns}
     if missing := [name for name, matches in found.items() if len(matches) != 1]:
@@ -231,12 +225,44 @@ def read_new_rows(
     if frame.empty:
         raise ValueError("The file of new rows has a header but no rows. Export it again.")
     wanted = frame[[match for (match,) in found.values()]].set_axis(list(found), axis="columns")
+    _check_calculated(cells, (c for _, c in wanted.items()), np.ones(len(frame), bool))
     carried = carried_rules(source) if isinstance(source, pd.DataFrame) else {}
     chosen = _conventions(table.options["decimal"], table.options["dates"])
     columns = schema.columns(wanted, carried, 0, chosen, cells.separator)
     id_names = matching(str(table.ids.name), names) if table.ids.dtype.kind == "O" else []
     ids = as_text(frame[id_names[0]]).rename(table.ids.name) if id_names else None
     return schema.attach(_frame(columns, len(frame))), _ids_or_numbers(ids, len(frame))
+
+
+def read_frame(
+    source: Any,
+    names: Sequence[str] = (),
+    as_written: Sequence[str] = (),
+    decimal: str | None = None,
+    dates: str | None = None,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """Every column of a table as floats or categories, indexed by line. Nothing is dropped.
+
+    `names` are any columns that it should have, which help to find the header. The columns in
+    `as_written`, such as labels and ids, come as text, with "" for a gap.
+    """
+    chosen, names = _conventions(decimal, dates), [*names, *as_written]
+    cells = read_cells(as_frame(source), names, as_written, sheet, encoding)
+    _check_used(cells, sheet=sheet, encoding=encoding)
+    for name in names:
+        find_column(name, cells.header)
+    frame = without_summaries(cells).frame
+    if frame.empty:
+        raise ValueError("The table has a header but no rows. Export it again with its data.")
+    text = [find_column(name, cells.header) for name in as_written]
+    wanted = {name: column for name, column in frame.items() if name not in text}
+    _check_calculated(cells, wanted.values(), np.ones(len(frame), bool))
+    read = read_columns(wanted, chosen, cells.separator)
+    values = {n: (read[n].values if n in read else as_text(frame[n])).array for n in frame.columns}
+    return _schema(read).attach(pd.DataFrame(values, frame.index, copy=False))
 
 
 def _schema(columns: dict[str, Column]) -> Schema:
@@ -258,36 +284,24 @@ def _weights(column: Column, cells: pd.Series, known: NDArray[np.bool_]) -> pd.S
     return column.values.rename(cells.name)
 
 
-def _cells(source: Any, wanted: Sequence[str], sheet: str | None, encoding: str | None) -> Cells:
-    description = "data in memory"
-    if isinstance(source, str | os.PathLike):
-        source, description = open_table(Path(source)), "Parquet"
-        if isinstance(source, list):
-            return find_table(source, wanted)
-    if not isinstance(source, pd.DataFrame):
-        if np.ndim(source) != 2 or hasattr(source, "toarray"):
+def _check_used(cells: Cells, **options: str | None) -> None:
+    for name, value in options.items():
+        if value is not None and cells.takes != name:
+            raise ValueError(f"--{name} means nothing for {cells.description}. Leave it out.")
+
+
+def _check_calculated(
+    cells: Cells, columns: Iterable[pd.Series], rows: NDArray[np.bool_], share: float = 0
+) -> None:
+    """Refuse a column of a sheet in which over a `share` of the rows are formulas with no value."""
+    for column in columns if cells.takes == "sheet" else ():
+        unsaved = column.isin([UNSAVED]).to_numpy() & rows
+        if unsaved.sum() > share * rows.sum():
             raise ValueError(
-                f"`X` is a {type(source).__name__} of shape {np.shape(source)}. "
-                "Pass a DataFrame or a dense array of shape (n_samples, n_features)."
+                f"Column {column.name!r} has a formula with no saved value on "
+                f"{place(column, int(unsaved.argmax()))}. Open the workbook in a spreadsheet "
+                "program and save it again, or leave the column out with --drop."
             )
-        source = pd.DataFrame(source).infer_objects().add_prefix("x")
-    limits.check_size(*source.shape)
-    frame = source.set_axis(pd.RangeIndex(1, len(source) + 1, name="row"))
-    frame.attrs = {}
-    return Cells(frame, [tidy(str(name)) for name in source.columns], [], description, None)
-
-
-def _named(cells: Cells) -> pd.DataFrame:
-    """The cells under distinct names, without the columns that have no name and no values."""
-    if cells.frame.shape[1] == 0:
-        return cells.frame
-    kept = [
-        place
-        for place, name in enumerate(cells.header)
-        if name or as_text(cells.frame.iloc[:, place]).ne("").any()
-    ]
-    names = distinct_names([cells.header[place] for place in kept])
-    return cells.frame.iloc[:, kept].set_axis(names, axis="columns")
 
 
 def _conventions(decimal: str | None, order: str | None) -> dict[str, str | None]:
@@ -298,7 +312,8 @@ def _conventions(decimal: str | None, order: str | None) -> dict[str, str | None
 
 
 def _frame(columns: dict[str, Column], n_rows: int) -> pd.DataFrame:
-    return pd.DataFrame({name: column.values for name, column in columns.items()}, range(n_rows))
+    values = {name: column.values.array for name, column in columns.items()}
+    return pd.DataFrame(values, pd.RangeIndex(n_rows), copy=n_rows * len(columns) < _LARGE)
 
 
 def _ids_or_numbers(ids: pd.Series | None, n_rows: int) -> pd.Series:

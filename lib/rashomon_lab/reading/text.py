@@ -1,17 +1,19 @@
 """Compare names and values as a person would, and find columns by name."""
 
-import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rashomon_lab._support.wording import suggest
+
+UNSAVED = "#unsaved formula"  # stands for a cell whose formula was never calculated
 NO_VALUE = frozenset(
     ["", "?", "-", "--", "---", "—", ".", "..", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null"]
-    + ["\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"]
+    + ["\\n", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", UNSAVED]
 )
 # Each spelling of a flag, with those that a spreadsheet uses in the main Western languages.
 _TRUE = "1 1.0 true yes y t wahr ja vrai oui verdadero sí si sim"
@@ -23,11 +25,15 @@ _PLAIN = str.maketrans("‘’“”–−", "''\"\"--")
 
 def tidy(text: str) -> str:
     """The text with single spaces, composed accents and nothing invisible."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
 def fold(text: str) -> str:
     """A key that is equal for texts that differ only in case, spacing or typography."""
+    if text.isascii():
+        return tidy(text).lower()
     return unicodedata.normalize("NFKC", tidy(text)).translate(_PLAIN).casefold()
 
 
@@ -43,35 +49,32 @@ def as_text(values: pd.Series) -> pd.Series:
     return values.astype("str").where(values.notna(), "").str.strip()
 
 
-def tidy_all(texts: pd.Series) -> pd.Series:
-    """`tidy` for a column of stripped text."""
-    return _where_needed(texts, texts.copy(), tidy)
-
-
-def fold_all(texts: pd.Series) -> pd.Series:
-    """`fold` for a column of stripped text."""
-    return _where_needed(texts, texts.str.lower(), fold)
-
-
-def _where_needed(texts: pd.Series, plain: pd.Series, change: Callable[[str], str]) -> pd.Series:
-    """Only text beyond ASCII with single spaces needs Python's slow attention."""
-    if (odd := texts.str.contains(r"[^ -~]|  ").to_numpy(bool)).any():
-        plain[odd] = [change(text) for text in texts[odd]]
-    return plain
-
-
-def distinct(cells: pd.Series) -> tuple[NDArray[np.intp], pd.Series]:
+def distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
     """Each cell's place among the column's distinct texts, and those texts."""
     if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
         cells = as_text(cells)  # a list or a dict cannot be hashed
-    codes, values = pd.factorize(cells, use_na_sentinel=False)
-    again, texts = pd.factorize(as_text(pd.Series(values)))
-    return again[codes], pd.Series(texts)
+    codes, values = pd.factorize(cells.array)
+    if isinstance(cells.dtype, pd.StringDtype):
+        texts = [text.strip() for text in np.asarray(values)]
+    else:
+        texts = as_text(pd.Series(values)).tolist()
+    again, merged = pd.factorize(np.array(texts + [""] * bool((codes < 0).any()), object))
+    return again[codes], merged.tolist()
+
+
+def among(texts: Iterable[str], keys: Container[str]) -> NDArray[np.bool_]:
+    """Which of the texts fold to one of the keys."""
+    return np.array([fold(text) in keys for text in texts], bool)
 
 
 def place(cells: pd.Series, row: int) -> str:
     """Where a cell is: its line in a file, or else its row from 1."""
     return f"{cells.index.name or 'line'} {cells.index[row]}"
+
+
+def filled(cells: Sequence[str]) -> list[str]:
+    """The cells of a row that are not blank."""
+    return [cell for cell in cells if cell.strip()]
 
 
 def quoted(texts: Iterable[str], most: int = 6) -> str:
@@ -101,22 +104,16 @@ def matching(wanted: str, names: Sequence[str]) -> list[str]:
     return [name for name in names if name == exact] or [n for n in names if fold(n) == key]
 
 
-def find_column(wanted: str, names: Sequence[str], option: str) -> str:
+def find_column(wanted: str, names: Sequence[str], option: str = "") -> str:
     """The one column that the value of a command's `option` names."""
+    option = option and f" ({option})"
     found = matching(wanted, names)
     if len(found) > 1:
         raise ValueError(
-            f"{len(found)} columns have the name {wanted!r} ({option}). "
+            f"{len(found)} columns have the name {wanted!r}{option}. "
             "Rename or remove all but one of them."
         )
     if not found:
-        by_key = {fold(name): name for name in names if name}
-        near = [key for key in by_key if fold(wanted) and fold(wanted) in key]
-        near += difflib.get_close_matches(fold(wanted), by_key, cutoff=0.5)
-        cure = (
-            f"Did you mean {quoted([by_key[key] for key in dict.fromkeys(near)][:3])}?"
-            if near
-            else f"Choose from the header row: {quoted(by_key.values(), 25)}."
-        )
-        raise ValueError(f"There is no column {wanted!r} ({option}). {cure}")
+        cure = suggest(wanted, names, fold)
+        raise ValueError(f"There is no column {wanted!r}{option}. {cure}")
     return found[0]
