@@ -207,7 +207,7 @@ tables.save(pd.DataFrame({"Way": ["a", "b"], "γ": [n / step, n * step]}), study
         "γ": [300_000, 3000, 15_000, 60_000],
     }
     kept = {path.parents[1].name for path in folder.glob("*/figures/t.md")}
-    assert kept == {"step=0.1,rows=300", "step=2.0,rows=300"}
+    assert kept == {"step=0.1", "step=2.0"}
     assert Path("computed").read_text() == "once" and Path("runs/quick/records").is_dir()
 
 

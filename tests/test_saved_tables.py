@@ -62,6 +62,11 @@ def test_cells_that_a_notebook_formatted_become_numbers(saved):
     }
 
 
+def test_counts_with_a_gap_are_saved_whole(saved, tmp_path):
+    saved(pd.DataFrame({"n": [1_664_501, None], "x": [1 / 3, 1_664_501]}))
+    assert (tmp_path / "figures/t.csv").read_text() == '"n","x"\n1664501,0.333333\n"",1664501.0\n'
+
+
 def test_a_notebook_shows_the_note_whole_counts_and_no_nan(saved):
     names = ["<b>Rows</b>", "[Gap](notebooks/a.ipynb)", "Mean", "Most"]
     frame = pd.DataFrame({"Value": [24000, np.nan, 0.82, 0.125]}, index=names)

@@ -37,11 +37,12 @@ def run(
     paths = plan.select(locations.NOTEBOOKS, only)
     parameters = plan.distribute(paths, options, overrides)
     study = start(dict(options))  # loads the data and tries the device
-    left_out = _left_out(study)
+    left_out = "" if overrides.get("file") else _left_out(study)
     sources = {path: path.read_bytes() for path in paths}
     began = publishing.now(out)
 
-    print(f"Profile {study.profile}, on {', '.join(_labels(study, options['datasets']))}.")
+    tables = [overrides["file"]] if overrides.get("file") else _labels(study, options["datasets"])
+    print(f"Profile {study.profile}, on {', '.join(tables)}.")
     failed = [
         path.stem
         for number, path in enumerate(paths, 1)

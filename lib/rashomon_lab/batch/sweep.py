@@ -33,7 +33,7 @@ def sweep(
         point = dict(zip(swept, values, strict=True)) | dict(overrides)
         typed = plan.distribute(paths, options, point).values()  # refuses before anything runs
         point = {name: next(own[name] for own in typed if name in own) for name in point}
-        points[",".join(f"{name}={quote(str(v), '')}" for name, v in point.items())] = point
+        points[",".join(f"{name}={quote(str(point[name]), '')}" for name in swept)] = point
 
     tables: dict[str, list[pd.DataFrame]] = {}
     failed, store = [], os.environ.get(STORE, "")

@@ -93,7 +93,7 @@ def csv(frame: pd.DataFrame) -> str:
     columns = []
     for name, column in _flat(frame).items():
         for part, values in _split(column).items():
-            values = values.map(_rounded) if values.dtype == float else values
+            values = _rounded(values) if values.dtype.kind == "f" else values
             columns.append(values.rename(f"{name} {part}".rstrip()))
     return csv_text(pd.concat(columns, axis=1)) if columns else ""
 
@@ -175,5 +175,8 @@ def _number(text: str | None) -> Any:
     return value / 100 if text.endswith("%") else value
 
 
-def _rounded(value: float) -> float:
-    return value if value.is_integer() else float(f"{value:.6g}")
+def _rounded(values: pd.Series) -> pd.Series:
+    whole = (values % 1 == 0) & (values.abs() < 2**53)
+    if (whole | values.isna()).all():  # counts, which a gap among them made floats
+        return values.astype("Int64")
+    return values.where(whole, values.map(lambda x: float(f"{x:.6g}"), na_action="ignore"))
