@@ -1,6 +1,7 @@
 """A student's repetition, the hand-in's format, and the lecturer's merge."""
 
 import csv
+import hashlib
 import json
 import shutil
 import socket
@@ -9,6 +10,7 @@ import mistune
 import numpy as np
 import pandas as pd
 import pytest
+from browsing import cut_off
 from bs4 import BeautifulSoup
 from scipy import stats
 
@@ -16,7 +18,7 @@ from rashomon_lab import cli, plots, training
 from rashomon_lab._support import locations
 from rashomon_lab._support.checksums import sealed
 from rashomon_lab._support.spreadsheet import csv_text
-from rashomon_lab.classroom import hand_ins, merging, replication, report
+from rashomon_lab.classroom import claims, hand_ins, merging, replication, report
 from rashomon_lab.study import Study, parameters
 from rashomon_lab.training import cache as caching
 
@@ -113,7 +115,9 @@ def test_names_in_any_script_are_kept():
 
 
 def test_the_samples_still_open():
-    """They were written in format 1. Never regenerate them to make this pass: migrate in `read`."""
+    """Release 0.1.0 wrote these bytes, in format 1. Never rewrite them: migrate in `read`."""
+    written = b"".join(path.read_bytes().replace(b"\r\n", b"\n") for path in SAMPLES)
+    assert hashlib.sha256(written).hexdigest().startswith("5bf2929b754fd955")
     samples = [hand_ins.read(path) for path in SAMPLES]
     assert [sample.seed for sample in samples] == [1, 2, 3]
     assert {(s.settings.rows, s.settings.n_models, s.settings.n_trials) for s in samples} == {
@@ -214,6 +218,9 @@ def test_a_merge_with_nothing_to_merge_or_something_to_lose_is_refused(tmp_path,
     (out / "results.csv").write_text("marks")
     assert cli.main(command) == 2
     assert (out / "results.csv").read_text() == "marks"
+    (out / "results.csv").rename(out / "report.html")
+    (out / "report.md").write_text(report.TITLE)
+    assert cli.main(command) == 2
 
 
 def test_the_rehearsal_gives_the_class_means_beside_ours(tmp_path, trained):
@@ -253,6 +260,43 @@ def test_the_rehearsal_gives_the_class_means_beside_ours(tmp_path, trained):
         assert table1.loc[f"{name}, ours"].equals(published.loc[name])
 
 
+def test_each_claim_is_judged_by_the_interval_of_its_change():
+    rows = replication.tidy(map(hand_ins.read, SAMPLES)).assign(ambiguity=0.1, accuracy=0.8)
+    for (dataset, family), ambiguity, accuracy, recall in [
+        (("taiwan", "MLP"), [0.05, 0.051, 0.052], [0.79, 0.791, 0.792], 0.4),
+        (("taiwan", "LightGBM"), [0.15, 0.151, 0.152], [0.7, 0.701, 0.702], 0.4),
+        (("adult", "MLP"), [0.05, 0.06, 0.17], [0.75, 0.79, 0.8], 0.6),
+        (("adult", "LightGBM"), [0, 0, 0], [0.8, 0.8, 0.8], 0.01),
+    ]:
+        at = (rows.dataset == dataset) & (rows.family == family) & (rows.method == "Eq. 12")
+        rows.loc[at, "ambiguity"], rows.loc[at, "accuracy"] = ambiguity, accuracy
+        rows.loc[at, "recall"] = recall
+    for claim in claims.CLAIMS[:3]:
+        table = claims.tested(claim, rows, rows[:0])
+        assert table["The class"].tolist() == ["agrees", "disagrees", "cannot tell", "collapsed"]
+        assert table["Students who agree"].tolist() == ["3 of 3", "0 of 3", "2 of 3", "3 of 3"]
+    assert table["Change in ambiguity"][0] == "-0.0490 ± 0.0025"  # 4.303 × 0.001 / √3
+    assert claims.answer(table[:3]) == (
+        "Of the 3 cases, it agrees in 1, disagrees in 1 and cannot tell in 1."
+    )
+
+
+def test_each_claim_fits_a_projector_beside_its_result(tmp_path, browser):
+    assert cli.main(["merge", "--samples", "--out", str(tmp_path)]) == 0
+    page = browser.new_page(offline=True)
+    for width, height in ((1024, 768), (1280, 720), (1920, 1080)):
+        size = {"width": width, "height": height}
+        page.set_viewport_size(size)
+        page.goto((tmp_path / "report.html").as_uri())
+        assert not cut_off(page, size)
+        assert max(one.bounding_box()["height"] for one in page.locator("section").all()) <= height
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    for number, claim in enumerate(claims.CLAIMS, 1):
+        slide = page.locator(f"#claim-{number}")
+        assert claim.says in slide.inner_text() and slide.locator(".outcome").count() == 4
+    assert "Sample A" not in page.inner_text("main")
+
+
 def test_ours_is_whole_or_absent_and_is_never_trained(tmp_path, trained, monkeypatch):
     settings = replication.class_settings(TINY)
     sizes = {name: size for name, size in TINY.items() if name != "ensemble"}
@@ -289,6 +333,11 @@ def test_what_students_write_stays_text(tmp_path, monkeypatch):
     assert not page.select("a, b, i, u, code, td em, td img") and "<u>Late</u>" in page.text
     rows = page.find(string="Merged").find_next("tbody").select("tr")
     assert [row.select("td")[1].text for row in rows] == names
+    page = BeautifulSoup((out / "report.html").read_text("utf-8"), "html.parser")
+    listed = page.find(id="hand-ins").extract()
+    assert [row.select("td")[1].text for row in listed.select("tbody tr")][:5] == names
+    assert not listed.select("td *") and "<u>Late</u>" in listed.text
+    assert not page.select("i, u, script") and "Late" not in page.text
     assert captions and not any(name in caption for name in names for caption in captions)
     assert "other settings than ours: adult_hash <i>" in captions[0]
 
@@ -299,6 +348,8 @@ def test_one_hand_in_is_enough(tmp_path):
     votes = read_csv(tmp_path / "out/figures/class_votes.csv")
     assert {row["Lower for"] for row in votes} == {"0 of 1", "1 of 1"}
     assert "nan" not in (tmp_path / "out/report.md").read_text("utf-8").lower()
+    page = BeautifulSoup((tmp_path / "out/report.html").read_text("utf-8"), "html.parser")
+    assert {cell.text for cell in page.select(".outcome")} == {"cannot tell"}
 
 
 def test_csv_defuses_every_text_column_and_leaves_numbers_alone():

@@ -1,1 +1,1 @@
-"""For a class: the exercises' handouts and checks, and a replication that students share out."""
+"""For a class: exercises with checks and marks, and a replication that students share out."""

@@ -17,6 +17,7 @@ from rashomon_lab.study import Study, measures, records
 from rashomon_lab.study.parameters import PAPER_SIZES
 
 BASELINES = {"rules": "Standard", "losses": "Cross-entropy"}
+MEASURES = ["ambiguity", "accuracy", "recall"]
 _SIZES = ("rows", "n_models", "n_trials", "epochs")
 _CELL = ["comparison", "dataset", "family", "method"]
 
@@ -67,7 +68,7 @@ def own_table(hand_in: HandIn) -> pd.DataFrame:
     rows["method"] += rows.collapsed.map({True: " (collapsed)", False: ""})
     rows["family"] = rows.family.where(rows.comparison == "rules", "MLP, tuned")
     rows = rows.sort_values("dataset", ascending=False, kind="stable")
-    return rows.set_index(["dataset", "family", "method"])[["ambiguity", "accuracy", "recall"]]
+    return rows.set_index(["dataset", "family", "method"])[MEASURES]
 
 
 def mark_collapsed(rows: pd.DataFrame, by: str = "dataset") -> pd.DataFrame:
@@ -76,6 +77,15 @@ def mark_collapsed(rows: pd.DataFrame, by: str = "dataset") -> pd.DataFrame:
         tables.mark_collapsed(rows[rows.comparison == comparison], baseline, [by, "family"])
         for comparison, baseline in BASELINES.items()
     )
+
+
+def changes(differences: pd.DataFrame) -> dict[str, str]:
+    """Cells for the mean change in each of `MEASURES`, from a row for each repetition."""
+    cells = {}
+    for column, digits in zip(MEASURES, (4, 3, 3), strict=True):
+        mean, _, high = tables.interval(differences[column])
+        cells[f"Change in {column}"] = tables.plus_minus(mean, high, digits)
+    return cells
 
 
 def ours(settings: ClassSettings, repetitions: int = PAPER_SIZES["repetitions"]) -> pd.DataFrame:

@@ -1,37 +1,42 @@
-"""Write a class's own Figure 3 and Table 1 beside ours, and the account of its hand-ins."""
+"""Write a class's results beside the paper's claims and ours, and the account of its hand-ins."""
 
+import base64
+import io
 import re
 from pathlib import Path
 
+import jinja2
 import matplotlib.pyplot as plt
 import pandas as pd
 
 from rashomon_lab import datasets
 from rashomon_lab._support.files import write_whole
 from rashomon_lab._support.spreadsheet import csv_text
-from rashomon_lab.classroom import replication
+from rashomon_lab.classroom import claims, replication
 from rashomon_lab.classroom.hand_ins import printable
 from rashomon_lab.classroom.merging import Merged
+from rashomon_lab.classroom.replication import MEASURES
 from rashomon_lab.display import plots, tables
-from rashomon_lab.experiments import comparisons
+from rashomon_lab.experiments import comparisons, paper
 from rashomon_lab.study import Study
 from rashomon_lab.study.parameters import PAPER_SIZES
 
 TITLE = "# The class's replication"
-_FILES = ("report.md", "hand_ins.csv", "results.csv")
+_FILES = ("report.md", "hand_ins.csv", "results.csv", "report.html")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&$~@{}]|:(?=\S)|(?<=www)\.", re.IGNORECASE)
 
 
 def check_folder(out: Path) -> None:
     """Refuse a folder in which the report would replace a file that is no earlier report's."""
-    page = out / _FILES[0]
-    if not (page.is_file() and page.read_bytes().startswith(TITLE.encode())):
-        for path in (out / name for name in _FILES if (out / name).exists()):
-            raise ValueError(f"The merge would overwrite {path}. Choose another --out.")
+    title = TITLE.removeprefix("# ").encode()
+    for name in _FILES:
+        page = out / (name if name.startswith("report") else _FILES[0])
+        if (out / name).exists() and not (page.is_file() and title in page.read_bytes()[:500]):
+            raise ValueError(f"The merge would overwrite {out / name}. Choose another --out.")
 
 
 def write(merged: Merged, out: Path) -> Path:
-    """Write the report, its figures and tables, and two CSV files. Returns the report's path."""
+    """Write the report, its figures and tables, and two CSV files. Returns the HTML's path."""
     theirs = replication.tidy(merged.counted.values())
     standard = replication.class_settings()
     ours = replication.ours(standard)
@@ -60,18 +65,30 @@ def write(merged: Merged, out: Path) -> Path:
         tables.save(table, place, name, f"± is half of the 95% interval. {_literal(note)}")
 
     roster = _roster(merged)
+    account = merged.account().partition("\n")[0]
+    cases = [claims.tested(claim, theirs, ours) for claim in claims.CLAIMS]
+    templates = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    projected = templates.get_template("report.html").render(
+        claims=list(zip(claims.CLAIMS, cases, map(claims.answer, cases), strict=True)),
+        rules={family: _picture(own) for family, own in rules.groupby("family", sort=False)},
+        losses=_picture(losses, paper.TABLE_1.merge(losses[["dataset", "data"]].drop_duplicates())),
+        shown=shown,
+        note=note,
+        account=account,
+        roster=roster.astype(object).where(roster.notna(), ""),
+    )
     page = _PAGE.format(
         title=TITLE,
         note=_literal(note),
-        account=_literal(merged.account().partition("\n")[0]),
+        account=_literal(account),
         roster=_as_text(roster[roster.Status == "Merged"].drop(columns="Status")),
         left_out=_as_text(roster.loc[roster.Status != "Merged", ["File", "Status"]]),
         **{name: tables.markdown(table) for name, table in shown.items()},
     )
     rows = csv_text(theirs.rename(columns={"repetition": "seed"}))
-    for name, text in zip(_FILES, (page, csv_text(roster), rows), strict=True):
+    for name, text in zip(_FILES, (page, csv_text(roster), rows, projected), strict=True):
         write_whole(out / name, text.encode())
-    return out / _FILES[0]
+    return out / _FILES[-1]
 
 
 def votes(rows: pd.DataFrame) -> pd.DataFrame:
@@ -91,14 +108,18 @@ def votes(rows: pd.DataFrame) -> pd.DataFrame:
                 "Method": method + collapsed,
                 "Lower for": f"{(wide[method] < wide[baseline]).sum()} of {len(wide)}",
             }
-            for column, digits in (("ambiguity", 4), ("accuracy", 3), ("recall", 3)):
-                change = tables.interval(
-                    own[own.method == method].set_index("repetition")[column]
-                    - own[own.method == baseline].set_index("repetition")[column]
-                )
-                row[f"Change in {column}"] = tables.plus_minus(change.estimate, change.high, digits)
-            found.append(row)
+            mine, usual = (own[own.method == m].set_index("repetition") for m in (method, baseline))
+            found.append(row | replication.changes(mine[MEASURES] - usual[MEASURES]))
     return pd.DataFrame(found)
+
+
+def _picture(results: pd.DataFrame, printed: pd.DataFrame | None = None) -> str:
+    """One row of panels, which stays legible on a wall, as an address for the page."""
+    fig = plots.compare(results, {name: name.capitalize() for name in MEASURES}, printed)
+    fig.set_size_inches(plots.WIDTH, 3.1)
+    fig.savefig(png := io.BytesIO(), dpi=200, metadata={"Software": None})
+    plt.close(fig)
+    return f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
 
 
 def _beside(theirs: pd.DataFrame, ours: pd.DataFrame) -> pd.DataFrame:
