@@ -3,18 +3,24 @@
 import csv
 import json
 import os
+import pickle
+import shutil
+import signal
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from user_files import loans, saved
 
 from rashomon_lab import audit, cli
 from rashomon_lab.auditing.report import files
+from rashomon_lab.training import fitting
 
 FRAME = loans(400)
 SCRIPT = "<script>alert(1)</script>"
@@ -28,7 +34,7 @@ def command(path, *options, out=None):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -87,10 +93,13 @@ def test_the_page_in_a_browser(hostile, browser, width):
     shown = [SCRIPT, "$5 to $9", "<b>$yes$</b>", "remark (free text)", "Line 403: totals"]
     for each in [
         *shown,
-        "the other answer from the second team",
+        "Of the rows that it flags",
         "1 had no label",
         "1 held other text, first on line 8",
-        "about 40%",
+        "split in two at random",
+        "The new rows",
+        "bears the most ambiguity",
+        "were compared, but",
     ]:
         assert each in text
     for private in ("K17x", "José", "Maria", "rang the client", str(FRAME.income[0])):
@@ -209,15 +218,12 @@ def test_the_reports_code_trains_the_recommended_model(tmp_path, cut):
     options = {"id": "who", "groups": ["city"], "drop": "leak", "positive": "no"}
     audited = audit(path, "default", n_models=2, n_jobs=1, **options, **cut)
     for method in ("standard", "steady") if cut else audited.votes:
-        model, rate = assert_code_trains_the_method(audited, method)
+        model, _ = assert_code_trains_the_method(audited, method)
         inner = getattr(model, "estimator_", model)
         assert inner.settings(800).procedure == ("steady" if method == "steady" else "split")
         assert inner.settings(800).model == "lightgbm"
         assert list(inner.feature_names_in_) == ["age", "income", "balance", "share", "joined"]
-        assert (type(model).__name__ == "LowAmbiguityThreshold") == (method == "threshold")
-        assert {name: getattr(model, name) for name in cut} == cut
-        if cut:
-            assert rate == pytest.approx(audited.methods.positive_rate[method], abs=0.1)
+        assert model.flag_rate == pytest.approx(audited.methods.positive_rate[method], abs=0.001)
 
 
 @pytest.mark.parametrize("cut", [{}, {"flag_rate": 0.25}])
@@ -235,3 +241,130 @@ def test_python_and_the_command_agree(tmp_path):
     assert audited.summary == json.loads((tmp_path / "out" / "summary.json").read_bytes())
     pd.testing.assert_frame_equal(audited.rows, pd.read_csv(tmp_path / "out" / "rows.csv"))
     assert "<html" not in audited._repr_html_()
+
+
+def test_each_file_and_sheet_gets_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"loans.2023.csv": "loans.2023", "loans.csv.GZ": "loans", "a.b.2024": "a.b.2024"}
+    for name, stem in names.items():
+        assert files.default_folder(name) == Path(f"{stem}-audit")
+    assert files.default_folder("years.xlsx", "Q1 / 2024") == Path("years-Q1-2024-audit")
+    for folder in ("2023", "2024", "2023"):
+        Path(folder).mkdir(exist_ok=True)
+        path = saved(Path(folder), FRAME[:80])
+        assert cli.main(["audit", str(path), "--target", "default", "--models", "2"]) == 0
+    assert sorted(path.name for path in tmp_path.glob("loans*")) == ["loans-audit", "loans-audit-2"]
+
+
+def test_outputs_of_format_1_are_replaced_with_all_their_keys_and_newer_ones_left(tmp_path, capsys):
+    out = shutil.copytree(Path(__file__).parent / "stored" / "audit-1", tmp_path / "out")
+    old, old_rows = json.loads((out / "summary.json").read_bytes()), pd.read_csv(out / "rows.csv")
+    assert command(path := saved(tmp_path, loans(60)), "--group", "city") == 0
+    new = json.loads((out / "summary.json").read_bytes())
+    assert new["format"] == old["format"] and new.keys() >= old.keys()
+    assert new["methods"]["steady"].keys() >= old["methods"]["steady"].keys()
+    assert new["groups"]["city"][0]["steady"].keys() >= old["groups"]["city"][0]["steady"].keys()
+    assert list(pd.read_csv(out / "rows.csv"))[: old_rows.shape[1]] == list(old_rows)
+    assert not (out / "predictions.csv").exists()
+    (out / "summary.json").write_text('{"format": "rashomon-lab audit 2"}')
+    before = contents(out)
+    assert command(path) == 2
+    assert "newer Rashomon Lab" in capsys.readouterr().err and contents(out) == before
+
+
+def test_an_interrupted_audit_resumes_and_leaves_no_cache(tmp_path, monkeypatch):
+    path, stacks, real = saved(tmp_path, FRAME[:150]), [], fitting.fit_stack
+
+    def interrupted_once(data, jobs):
+        if jobs[0].settings.n_estimators == 100:  # not the check of the dates
+            stacks.append(jobs[0].settings.procedure)
+            if stacks == ["split", "steady"]:
+                raise KeyboardInterrupt
+        return real(data, jobs)
+
+    assert command(path, out=tmp_path / "whole") == 0
+    monkeypatch.setattr(fitting, "fit_stack", interrupted_once)
+    assert [command(path), command(path)] == [130, 0]
+    assert stacks == ["split", "steady", "steady"]
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
+    assert len(list((tmp_path / "out").iterdir())) == 3
+
+
+def test_the_terminal_says_how_the_table_was_read(tmp_path, capsys):
+    frame = FRAME[:200].assign(patient_id=np.arange(200) // 2, constant=1)
+    assert command(saved(tmp_path, frame.replace({"city": {"Köln": "NEW YORK"}}))) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    for part in ("Read 200 rows", "Dropped “constant”", "value of “patient_id”", "--category city"):
+        assert part in said
+
+
+class Killed(DummyClassifier):
+    def fit(self, X, y):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+class Greedy(DummyClassifier):
+    def fit(self, X, y):
+        np.ones((10**8, 10**8))
+
+
+@pytest.mark.parametrize(("estimator", "jobs"), [("Killed", 2), ("Greedy", 1)])
+def test_a_killed_worker_or_a_lack_of_memory_gets_one_line(tmp_path, capsys, estimator, jobs):
+    options = ["--estimator", f"{__name__}:{estimator}", "--jobs", jobs, "--models", 5]
+    assert command(saved(tmp_path, FRAME[:100]), *options) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "memory" in line
+
+
+def test_max_ambiguity_fails_a_build_and_still_writes(tmp_path):
+    path = saved(tmp_path, FRAME[:150])
+    assert command(path, "--max-ambiguity", "0") == 3
+    summary = json.loads((tmp_path / "out" / "summary.json").read_bytes())
+    assert command(path, "--max-ambiguity", summary["methods"]["standard"]["ambiguity"]) == 0
+    assert command(path, "--max-ambiguity", "50%", "--threshold", "0.99999") == 3  # collapsed
+
+
+def test_a_saved_model_takes_raw_rows_in_another_process(tmp_path):
+    frame, model = loans(600).assign(who=lambda f: f.index + 77_000), tmp_path / "model.pkl"
+    path = saved(tmp_path, frame)
+    assert [command(path, "--id", "who", "--save-model", model) for _ in range(2)] == [0, 0]
+    assert command(path, "--save-model", path) == 2
+    new = saved(tmp_path, loans(2000, seed=1).iloc[:, ::-1], "new.csv")
+    code = f"""if True:
+        import pandas, pickle
+        rows = pandas.read_csv({str(new)!r})
+        print((pickle.load(open({str(model)!r}, "rb")).predict(rows) == rows.default).mean())"""
+    accuracy = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    assert float(accuracy) > 0.72  # the truth allows about 0.77
+    with pytest.raises(ValueError, match="lack 'age'"):
+        pickle.loads(model.read_bytes()).predict(frame.drop(columns="age"))
+
+
+@pytest.mark.parametrize("method", ["standard", "steady"])
+def test_the_fitted_model_keeps_the_reports_rates_and_no_training_row(method):
+    frame, new = loans(5000), loans(10_000, seed=1)
+    audited = audit(frame, "default", n_models=2, threshold=0.8, number="joined")
+    audited.summary["recommended"] = method
+    model, reported = audited.fit_model(), audited.summary["methods"][method]
+    flagged = model.predict(new) == "yes"
+    assert flagged.mean() == pytest.approx(reported["positive_rate"], abs=0.03)
+    assert flagged[new.default == "yes"].mean() == pytest.approx(reported["recall"], abs=0.04)
+    np.testing.assert_array_equal(flagged, model.predict_proba(new)[:, 1] > model.threshold_)
+    arrays = []
+    pickle.dumps(model, 5, buffer_callback=arrays.append)
+    assert (
+        max(memoryview(array).nbytes for array in arrays) < 1000
+    )  # a byte for a fifth of the rows
+
+
+def test_the_report_prints_on_a4_and_its_notebook_form_needs_no_svg(hostile, browser):
+    page = browser.new_page(viewport={"width": 673, "height": 1000})  # A4 less its margins
+    page.goto((hostile / "report.html").as_uri())
+    page.emulate_media(media="print")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 673
+    breaks = "[...document.querySelectorAll('tr')].map(row => getComputedStyle(row).breakInside)"
+    assert set(page.evaluate(breaks)) == {"avoid"}
+    page = browser.new_page()
+    page.set_content(audit(FRAME[:150], "default", groups="city", n_models=3)._repr_html_())
+    assert page.locator("svg").count() == 0
+    assert page.evaluate("[...document.images].filter(i => i.naturalWidth > 300).length") == 6

@@ -1,12 +1,15 @@
 """The estimators keep scikit-learn's rules, and their thresholds keep a classifier useful."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
@@ -160,3 +163,49 @@ def test_the_wrappers_seed_varies_an_estimator_that_splits_its_own_rows():
         for seed in (0, 1)
     )
     assert not np.allclose(first, second)
+
+
+def test_scikit_learns_setting_for_frames_changes_nothing():
+    frame = loans(300)
+    X, y = frame.drop(columns="default"), frame.default
+    plain = SteadyClassifier("lightgbm").fit(X, y).predict_proba(X)
+    with sklearn.config_context(transform_output="pandas"):
+        np.testing.assert_array_equal(
+            SteadyClassifier("lightgbm").fit(X, y).predict_proba(X), plain
+        )
+
+
+def test_new_rows_are_read_as_the_training_rows_were():
+    frame = loans(400).assign(member=lambda f: f.age % 2 == 0)
+    X, y = frame.drop(columns="default"), frame.default
+    text = X.assign(
+        joined=X.joined.dt.strftime("%Y-%m-%d"), member=X.member.astype(str).str.upper()
+    )
+    for training in (X, text):
+        model = BoostedClassifier(n_estimators=20).fit(training, y)
+        for new in (text, X.assign(member=1 * X.member)):
+            np.testing.assert_array_equal(model.predict_proba(new), model.predict_proba(X))
+    with pytest.raises(ValueError, match="'city'.*unknown"):
+        model.predict(X.assign(city=X.city.str[:2]))
+    with pytest.raises(ValueError, match="index"):
+        model.fit(X, y[::-1])
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.97])
+def test_a_model_that_ranks_well_but_flags_nobody_says_so_with_the_cure(rate):
+    X, y = rare(rate)
+    with pytest.warns(UserWarning, match=r"almost nobody.*flag_rate=0\.0[23]") as caught:
+        SteadyClassifier("lightgbm").fit(X, y)
+    assert f"pos_label={int(rate < 0.5)}" in str(caught[0].message)
+    with warnings.catch_warnings(action="error"):
+        ThresholdClassifier(SteadyClassifier("lightgbm"), flag_rate=rate).fit(X, y)
+        SteadyClassifier("lightgbm").fit(X[:, 1:], y)  # it cannot rank them either
+        SteadyClassifier("lightgbm").fit(*rare(0.4))
+
+
+def test_with_cv_all_rows_are_fitted_and_the_cut_comes_from_other_folds():
+    (X, y), (X_new, _) = rare(0.3, 2000), rare(0.3, seed=1)
+    memoriser = KNeighborsClassifier(15, weights="distance")  # scores its own rows 0 or 1
+    fitted = ThresholdClassifier(memoriser, flag_rate=0.1, cv=5).fit(X, y)
+    assert fitted.estimator_.n_samples_fit_ == 2000
+    assert fitted.predict(X_new).mean() == pytest.approx(0.1, abs=0.025)

@@ -30,7 +30,7 @@ def member(k, **changes):
     return Member(init=np.random.default_rng(10 + k), order=np.random.default_rng(20 + k), **own)
 
 
-def plain_training(m, loss, epochs, layers=2, activation="relu", optimizer="adam", **options):
+def plain_training(m, loss, epochs, layers=2, optimizer="adam", **options):
     """The model after each epoch, as logits on all of X. Batches are 64, 64 and a ragged 22."""
     widths, modules = (6, *[8] * layers, 1), []
     for weights, biases in layer_views(
@@ -38,7 +38,7 @@ def plain_training(m, loss, epochs, layers=2, activation="relu", optimizer="adam
     ):
         linear = nn.Linear(*weights[0].shape)
         linear.load_state_dict({"weight": weights[0].T, "bias": biases[0, 0]})
-        modules += [linear, {"relu": nn.ReLU, "silu": nn.SiLU}[activation]()]
+        modules += [linear, nn.ReLU()]
     net = nn.Sequential(*modules[:-1], nn.Flatten(0))
     bias_decay = m.weight_decay * options.get("decay_biases", True)
     groups = [
@@ -67,9 +67,7 @@ def stacked(members, loss="cross_entropy", **options):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("loss", list(PLAIN))
-@pytest.mark.parametrize(
-    "options", [{"layers": 1}, {"layers": 3}, {"activation": "silu"}, {"optimizer": "sgd"}]
-)
+@pytest.mark.parametrize("options", [{"layers": 1}, {"layers": 3}, {"optimizer": "sgd"}])
 def test_each_member_matches_a_plain_model(loss, options, device):
     networks = stacked([member(k) for k in range(3)], loss, device=device, **options)
     for k, network in enumerate(networks):
@@ -125,7 +123,7 @@ def test_one_members_divergence_leaves_the_others_untouched(loss, device):
 def test_a_gpu_step_never_waits_for_the_host(loss):
     from rashomon_lab.trainers.network import _start
 
-    engine = _start([member(0, group_lasso=0.1)], (6, 8, 8, 1), "relu", "adam", True, "cuda")
+    engine = _start([member(0, group_lasso=0.1)], (6, 8, 8, 1), "adam", True, "cuda")
     batch = [torch.as_tensor(a, device="cuda") for a in (X, np.arange(64), Y[:64])]
     torch.cuda.set_sync_debug_mode("error")
     try:

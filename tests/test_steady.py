@@ -10,14 +10,15 @@ from sklearn.linear_model import LogisticRegression
 from rashomon_lab import metrics, train_many
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.losses import sigmoid
-from rashomon_lab.procedures import steady
+from rashomon_lab.procedures import settings_of, steady
 from rashomon_lab.procedures.steady import additive
 from rashomon_lab.procedures.steady.choice import between, calibrate, plainest, supported
-from rashomon_lab.procedures.steady.features import Features, categories
+from rashomon_lab.procedures.steady.features import Features
 from rashomon_lab.procedures.steady.ramps import Ramps
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 from rashomon_lab.training import fit_one
+from rashomon_lab.training.problem import checked_data
 
 both_families = pytest.mark.parametrize("model", ["mlp", "lightgbm"])
 
@@ -39,7 +40,9 @@ def product(X):
 
 
 def fit(X, y, model, groups=None, **settings):
-    return fit_one(X, y, Settings(model=model, procedure="steady", **settings), groups)
+    return fit_one(
+        checked_data(X, y, groups), settings_of(model=model, procedure="steady", **settings)
+    )
 
 
 def test_ramps_by_hand():
@@ -53,19 +56,19 @@ def test_a_spike_does_not_take_all_the_knots():
     assert (Ramps.of(column[:, None]).low > 0).sum() >= 6
 
 
-def test_categories_are_found_where_the_encoder_put_them():
+def test_the_encoder_says_where_it_put_each_category():
     rng = np.random.default_rng(0)
     levels = {"a": "wxyz", "flag": "ny", "b": "pqr", "c": "ijklm"}
     frame = pd.DataFrame({name: rng.choice(list(own), 300) for name, own in levels.items()})
     frame.insert(3, "amount", rng.normal(size=300))
-    assert categories(Encoder().fit_transform(frame)) == [slice(0, 3), slice(4, 6), slice(7, 11)]
+    assert Encoder().fit(frame).blocks_ == [slice(0, 3), slice(4, 6), slice(7, 11)]
 
 
 def test_the_sums_are_a_straight_line_a_trend_across_levels_and_the_first_level():
     rng = np.random.default_rng(0)
     level, amount = rng.integers(4, size=600), rng.integers(5, size=600) ** 2
     X = np.column_stack([amount, np.eye(4)[level, 1:]]).astype(np.float32)
-    sums = Features.of(Ramps.of(X), X, categories(X))(X)[-3:]
+    sums = Features.of(Ramps.of(X), X, [slice(1, 4)])(X)[-3:]
     for found, expected in zip(sums, (amount, level, level > 0), strict=True):
         assert np.corrcoef(found, expected)[0, 1] == pytest.approx(1)
         assert found.mean() == pytest.approx(0, abs=1e-5)
@@ -263,7 +266,7 @@ def test_each_part_can_be_left_out(part):
 
 def test_a_setting_without_effect_is_refused():
     X, y, _ = table(linear, n=100)
-    with pytest.raises(ValueError, match=r"\['hidden', 'loss'\] would have no effect"):
+    with pytest.raises(ValueError, match="hidden, loss would have no effect"):
         train_many(X, y, X, procedure="steady", loss="tilted", hidden=8)
 
 
@@ -313,7 +316,7 @@ def test_the_booster_keeps_a_small_gain_that_the_standard_one_would_find():
     X = np.column_stack([rng.integers(12, size=(30_000, 2)), rng.normal(size=30_000)])
     truth = sigmoid(0.5 * rng.normal(size=(12, 12))[tuple(X[:, :2].astype(int).T)] + X[:, 2])
     X, y = X.astype(np.float32), rng.random(30_000) < truth
-    standard = fit_one(X[:15_000], y[:15_000], Settings(model="lightgbm"))
+    standard = fit_one(Data(X[:15_000], y[:15_000]), Settings(model="lightgbm"))
     errors = [
         np.mean((f.predict(X[15_000:]) - truth[15_000:]) ** 2)
         for f in (fit(X[:15_000], y[:15_000], "lightgbm"), standard)

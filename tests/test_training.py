@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rashomon_lab import thresholds, train_many
+from rashomon_lab import ModelSet, thresholds, train_many
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 from rashomon_lab.training import Problem, fit_one
@@ -20,14 +20,15 @@ TRUTH = 1 / (1 + np.exp(1.5 - 2 * ALL[:, 0] - ALL[:, 1]))
 LABELS = (RNG.random(1500) < TRUTH).astype(int)
 X, Y, X_TEST = ALL[:1000], LABELS[:1000], ALL[1000:]
 DATA = Data(X, Y)
-SMALL = {"n_models": 3, "epochs": 4, "hidden": 8, "n_estimators": 10}
+SIZES = {"mlp": {"epochs": 4, "hidden": 8}, "lightgbm": {"n_estimators": 10}}
+SMALL = {"n_models": 3, **SIZES["mlp"]}
 FAMILIES = pytest.mark.parametrize("model", ["mlp", "lightgbm"])
 
 
 @FAMILIES
 @pytest.mark.parametrize("loss", ["cross_entropy", "brier", "tilted"])
 def test_scores_approach_the_true_probability(model, loss):
-    options = {"learning_rate": 0.03, "max_depth": 3, "hidden": 8}
+    options = {"learning_rate": 0.03} | ({"hidden": 8} if model == "mlp" else {"max_depth": 3})
     models = train_many(X, Y, X_TEST, model, loss=loss, n_models=2, **options)
     constant_error = np.abs(TRUTH - Y.mean()).mean()
     assert np.abs(models.scores - TRUTH[1000:]).mean() < constant_error / 3
@@ -38,7 +39,7 @@ def test_a_booster_is_lightgbms_own_default_model():
     coarse = X.round(1).astype(np.float32)[:, :3].clip(-1.5, 1.5)  # every value gets its own bin
     rows, _ = Job(Settings(model="lightgbm")).split(Data(coarse, Y))
     expected = lightgbm.LGBMClassifier(verbose=-1, n_jobs=1).fit(coarse[rows], Y[rows])
-    fit = fit_one(coarse, Y, Settings(model="lightgbm"))
+    fit = fit_one(Data(coarse, Y), Settings(model="lightgbm"))
     np.testing.assert_allclose(fit.predict(coarse), expected.predict_proba(coarse)[:, 1], atol=1e-6)
 
 
@@ -69,7 +70,8 @@ def test_a_resampled_run_sees_one_half_in_all_its_members_and_trials():
 @FAMILIES
 @pytest.mark.parametrize("procedure", ["split", "tune"])
 def test_a_resampled_run_ignores_the_labels_outside_its_half(model, procedure):
-    options = {**SMALL, "n_models": 1, "protocol": "resampled", "n_trials": 2}
+    options = {"n_models": 1, "protocol": "resampled"}
+    options |= {"n_trials": 2} if procedure == "tune" else SIZES[model]
     outside = np.setdiff1d(np.arange(1000), Job(Settings(protocol="resampled")).rows(DATA))
     flipped = Y.copy()
     flipped[outside] ^= 1
@@ -108,7 +110,7 @@ def test_fixing_every_source_gives_one_model_and_each_source_matters():
 def test_tuning_keeps_the_trial_with_the_least_validation_loss(model):
     from rashomon_lab.procedures import split
 
-    options = {"n_models": 2, "n_trials": 4, "epochs": 3}
+    options = {"n_models": 2, "n_trials": 4} | ({"epochs": 3} if model == "mlp" else {})
     models = train_many(X, Y, X_TEST, model, "tune", **options)
     problem = Problem.encode(X, Y, X_TEST)
     jobs = [job for stack in plan(Settings(model, "tune", **options)) for job in stack]
@@ -123,8 +125,8 @@ def test_tuning_keeps_the_trial_with_the_least_validation_loss(model):
 def test_an_ensemble_averages_members_that_no_other_run_has(model):
     from rashomon_lab.procedures import split
 
-    models = train_many(X, Y, X_TEST, model, ensemble=3, **SMALL)
-    problem, settings = Problem.encode(X, Y, X_TEST), Settings(model, **SMALL)
+    models = train_many(X, Y, X_TEST, model, ensemble=3, n_models=3, **SIZES[model])
+    problem, settings = Problem.encode(X, Y, X_TEST), Settings(model, **SIZES[model])
     fits = split.fit(problem.data, [Job(settings, 1, member) for member in range(3)])
     members = np.array([fit.predict(problem.X_test) for fit in fits])
     np.testing.assert_allclose(models.scores[1], members.mean(0), atol=1e-6)
@@ -136,7 +138,7 @@ def test_an_ensemble_averages_members_that_no_other_run_has(model):
 
 
 def test_thresholds_come_from_validation_rows_and_decide_strictly():
-    models = train_many(X, Y, X_TEST, "lightgbm", **SMALL)
+    models = train_many(X, Y, X_TEST, "lightgbm", n_models=3, **SIZES["lightgbm"])
     for scores, labels, t in zip(
         models.validation_scores, models.validation_labels, models.thresholds, strict=True
     ):
@@ -146,6 +148,12 @@ def test_thresholds_come_from_validation_rows_and_decide_strictly():
     np.testing.assert_array_equal(
         models.subset([False, True, True]).decisions, models.decisions[1:]
     )
+
+
+def test_plain_arithmetic_on_decisions_cannot_overflow():
+    models = ModelSet(np.arange(400)[:, None] / 400, np.full(400, 0.5))
+    k, m = sum(models.decisions), len(models)
+    assert (2 * k * (m - k)).tolist() == [2 * 199 * 201]
 
 
 def test_a_plain_call_writes_nothing_and_loads_one_family(tmp_path):
@@ -173,11 +181,19 @@ def test_a_diverged_run_is_an_error():
         ({"device": "gpu"}, "device='gpu' is unknown"),
         ({"device": "cuda:99"}, "was asked for"),
         ({"without": ["luck"]}, "parts of procedure 'split'"),
+        ({"model": "lightgbm", "hidden": 8}, "hidden would have no effect on lightgbm"),
+        ({"n_estimators": 5, "n_trials": 3}, "n_estimators, n_trials would have no effect"),
+        ({"loss": "brier", "s": 2}, "s would have no effect.*loss='brier'"),
+        ({"procedure": "tune", "learning_rate": 0.1}, "learning_rate would have no effect"),
+        ({"procedure": "logistic", "class_weight": "balanced"}, "class_weight would have no"),
+        ({"procedure": "steady", "epochs": 3}, "epochs would have no effect"),
+        ({"procedure": "whole"}, "procedure='whole' is not one of"),
+        ({"X": pd.DataFrame(X), "y": pd.Series(Y)[::-1]}, "index"),
         ({"y": Y + 1}, "only 0 and 1"),
         ({"y": Y[:-1]}, r"y has shape \(999,\)"),
         ({"y": Y * 0}, "Class 1 has 0 rows"),
         ({"X": X * 1e300}, "too large to scale"),
-        ({"X_test": X_TEST[:, :3]}, "X has 3 columns"),
+        ({"X_test": X_TEST[:, :3]}, "X has 3 features"),
         ({"X": pd.DataFrame(X).assign(a=np.inf)}, "Column 'a' holds infinity"),
     ],
 )

@@ -2,11 +2,11 @@
 
 Each loss is written once, for networks and boosters alike. `slope` uses only arithmetic that
 NumPy arrays and torch tensors share. Rows lie along the last axis, so one call serves a whole
-stack of models. To add a loss, subclass `Loss` and name it in `LOSSES`.
+stack of models. To add a loss, subclass `Loss` and pass the class as `loss=`.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -159,11 +159,17 @@ class TorchFunction(Loss):
 LOSSES: dict[str, type[Loss]] = {"cross_entropy": CrossEntropy, "brier": Brier, "tilted": Tilted}
 
 
-def make_loss(loss: str | LossFunction, s: float = 0.1, positive_weight: float = 1.0) -> Loss:
-    """The loss called `loss` in `LOSSES`, or a wrapper around a torch function."""
-    if callable(loss):
-        return TorchFunction(function=loss)
-    return LOSSES[loss](s, positive_weight)
+LossLike = str | Loss | type[Loss] | LossFunction
+
+
+def make_loss(loss: LossLike, s: float = 0.1, positive_weight: float = 1.0) -> Loss:
+    """A `Loss` from its name in `LOSSES`, its class, an instance, or a torch function."""
+    if isinstance(loss, Loss):
+        return loss if positive_weight == 1 else replace(loss, positive_weight=positive_weight)
+    kind = LOSSES[loss] if isinstance(loss, str) else loss
+    if isinstance(kind, type) and issubclass(kind, Loss):
+        return kind(s, positive_weight)
+    return TorchFunction(function=kind)
 
 
 def _normalised(weights: Array) -> Array:

@@ -88,13 +88,19 @@ def model_disagreement(decisions: ArrayLike) -> NDArray[np.float64]:
 
 
 def ambiguity_interval(
-    decisions: ArrayLike, confidence: float = 0.95, new_rows: bool = False
+    decisions: ArrayLike,
+    confidence: float = 0.95,
+    new_rows: bool = False,
+    units: ArrayLike | None = None,
+    weights: ArrayLike | None = None,
 ) -> Interval:
     """The unbiased mean ambiguity, with a jackknife interval over models on the log scale.
 
-    The rows count as fixed unless `new_rows` adds their sampling error. There is no interval for
-    fewer than three models, or when all disagreement is due to one of them. Rare failed runs make
-    the interval too narrow, so look at `model_disagreement` as well.
+    The rows count as fixed unless `new_rows` adds their sampling error, in which rows with the
+    same number in `units` (n_samples,) count as one draw. `weights` says how much each row counts.
+    There is no interval for fewer than three
+    models, or when all disagreement is due to one of them. Rare failed runs make the interval too
+    narrow, so look at `model_disagreement` as well.
     """
     from scipy.special import stdtrit
 
@@ -102,16 +108,20 @@ def ambiguity_interval(
     decisions = as_binary(decisions)
     m, n = decisions.shape
     by_row = ambiguity(decisions, unbiased=True)
-    estimate = float(by_row.mean())
+    counts = np.ones(n) if weights is None else np.asarray(weights, dtype=float)
+    estimate = float(by_row @ counts / counts.sum())
     if m < 3:
         return Interval(estimate, np.nan, np.nan)
-    against = np.rint(model_disagreement(decisions) * n * (m - 1))  # counts, so that 0 is exact
-    without = against.sum() - 2 * against  # the common divisor cancels on the log scale
+    yes = decisions.sum(axis=0)
+    # The pairs that disagree without each model. Their common divisor cancels on the log scale.
+    without = np.array([((k := yes - model) * (m - 1 - k)) @ counts for model in decisions])
     if without.min() <= 0:
         return Interval(estimate, np.nan, np.nan)
     variance = (m - 1) * np.log(without).var()
     if new_rows:
-        variance += by_row.var() / (n * estimate**2)
+        excess = counts * (by_row - estimate)
+        draws = excess if units is None else np.bincount(np.asarray(units), excess)
+        variance += draws @ draws / (counts.sum() * estimate) ** 2
     factor = float(np.exp(stdtrit(m - 1, (1 + confidence) / 2) * np.sqrt(variance)))
     return Interval(estimate, estimate / factor, min(estimate * factor, 1.0))
 
@@ -157,6 +167,25 @@ def ambiguity_curve(scores: ArrayLike, thresholds: ArrayLike | None = None) -> C
         at_most += [rank.searchsorted(cuts, "right") for rank in by_rank]
     pairs = (m - 1 - 2 * np.arange(m)) @ at_most
     return Curve(2 * pairs / (m * m * n), (at_most[0] - at_most[-1]) / n)
+
+
+def sweep(scores: ArrayLike, y: ArrayLike, thresholds: ArrayLike = GRID) -> dict[str, NDArray]:
+    """`ambiguity_curve` and what must stand beside it, each (n_thresholds,), by name."""
+    scores, grid = as_scores(scores), as_thresholds(thresholds)
+    positive = as_labels(y, scores.shape[1])
+    missed, rejected = (
+        np.mean([np.sort(own[rows]).astype(float).searchsorted(grid, "right") for own in scores], 0)
+        for rows in (positive, ~positive)
+    )
+    hits = positive.sum() - missed
+    return {
+        "threshold": grid,
+        **ambiguity_curve(scores, grid)._asdict(),
+        "accuracy": (hits + rejected) / len(positive),
+        "recall": hits / positive.sum(),
+        "specificity": rejected / (~positive).sum(),
+        "positive_rate": 1 - (missed + rejected) / len(positive),
+    }
 
 
 def concentration(scores: ArrayLike, thresholds: ArrayLike, gamma: float = 0.05) -> NDArray:
@@ -254,6 +283,23 @@ def brier_score(scores: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
     scores = as_scores(scores)
     labels = as_labels(y, scores.shape[1]).astype(np.float64)
     return np.array([np.square(model - labels).mean() for model in scores])
+
+
+def auc(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> float:
+    """The chance that a positive row scores above a negative one, with ties counting half.
+
+    `scores` is one model's (n_samples,), on any scale. It is NaN unless both classes are there.
+    """
+    positive = as_labels(y, np.size(scores))
+    rank = np.unique(scores, return_inverse=True)[1]
+    counts = 1.0 if weights is None else np.asarray(weights)
+    yes, no = (np.bincount(rank, counts * side) for side in (positive, ~positive))
+    return float(yes @ (no.cumsum() - no / 2) / (yes.sum() * no.sum() or np.nan))
+
+
+def beats_chance(auc: float, y: ArrayLike, errors: float = 2) -> bool:
+    """Whether an AUC on these labels lies so many standard errors above that of a coin."""
+    return bool((auc - 0.5) * np.sqrt(12 * np.size(y) * np.var(np.asarray(y))) > errors)
 
 
 def constant_accuracy(y: ArrayLike) -> float:

@@ -22,20 +22,40 @@ class Validation(NamedTuple):
     loss: float
 
 
+def choose_threshold(rule: Rule | float, members: Sequence[Validation]) -> float:
+    """A run's threshold: a given number, or the mean of what `rule` makes of its members' rows."""
+    if not callable(rule):
+        return float(rule)
+    if not (members and all(len(member.labels) for member in members)):
+        raise ValueError(
+            "These models kept no validation rows on which a rule could choose a threshold. "
+            "Give a number, or train them with procedure='split'."
+        )
+    return float(np.mean([rule(member.scores, member.labels) for member in members]))
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class ModelSet:
     """The outcome of `n_models` independent runs (Eq. 2). A run may be an ensemble of members."""
 
     scores: np.ndarray  # (n_models, n_rows) in [0, 1], on the test rows
     thresholds: np.ndarray  # (n_models,)
-    validation: Sequence[Sequence[Validation]]  # for each run, for each of its members
+    validation: Sequence[Sequence[Validation]] = ()  # for each run, for each of its members
     votes: np.ndarray | None = None  # (n_models, n_rows): an ensemble's members above 0.5
     seconds: float = 0.0  # CPU time that training took, for one run
+    # (n_models, n_rows): the decisions, where they do not follow from one threshold a model
+    decided: np.ndarray | None = None
 
     @cached_property
     def decisions(self) -> np.ndarray:
-        """(n_models, n_rows) of 0 and 1: whether each score is strictly above its threshold."""
-        return metrics.decide(self.scores, self.thresholds).astype(np.int8)
+        """(n_models, n_rows) of 0 and 1, as 64-bit integers, so that no sum of them overflows."""
+        return self.says_yes.astype(np.int64)
+
+    @cached_property
+    def says_yes(self) -> np.ndarray:
+        """The decisions as booleans: whether each score is strictly above its threshold."""
+        own = self.decided
+        return metrics.decide(self.scores, self.thresholds) if own is None else own
 
     @property
     def validation_scores(self) -> list[np.ndarray]:
@@ -59,8 +79,8 @@ class ModelSet:
         run applies to its validation rows. An ensemble takes the mean of its members' choices.
         """
         if callable(rule):
-            rule = [np.mean([rule(m.scores, m.labels) for m in run]) for run in self.validation]
-        return replace(self, thresholds=as_thresholds(rule, len(self)))
+            rule = [choose_threshold(rule, run) for run in self.validation or [()]]
+        return replace(self, thresholds=as_thresholds(rule, len(self)), decided=None)
 
     def subset(self, keep: ArrayLike) -> "ModelSet":
         """The models picked by a mask, such as `metrics.epsilon_filter` gives, or by position."""
@@ -69,8 +89,9 @@ class ModelSet:
             self,
             scores=self.scores[index],
             thresholds=self.thresholds[index],
-            validation=[self.validation[k] for k in index],
+            validation=[self.validation[k] for k in index if self.validation],
             votes=None if self.votes is None else self.votes[index],
+            decided=None if self.decided is None else self.decided[index],
         )
 
     def __len__(self) -> int:

@@ -1,6 +1,8 @@
 """Which rows and seeds each fit gets. All of it follows from the fit's identity alone."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +11,29 @@ from rashomon_lab.settings import Settings
 
 @dataclass(frozen=True)
 class Data:
-    """Encoded training rows. Rows with the same number in `units` are never split apart."""
+    """Training rows. Rows with the same number in `units` are never split apart."""
 
-    X: np.ndarray  # (n_rows, n_features) float32
+    X: Any  # (n_rows, n_features) float32 or, for a user's estimator, the table as it was given
     y: np.ndarray  # (n_rows,) of 0 and 1
     units: np.ndarray | None = None  # (n_rows,) whole numbers
+    blocks: Sequence[slice] = ()  # the columns that one-hot code each category
+    rated: Sequence[int] = ()  # the columns of level numbers, which each run turns into rates
+    classes: Sequence[Any] = (0, 1)  # the labels that a user's estimator gets for 0 and 1
+    drawn: np.ndarray | None = None  # (n_runs, n_rows): each run's rows, if they are set in advance
+
+    def take(self, rows: np.ndarray) -> "Data":
+        """Some of the rows, as data of their own."""
+        units = None if self.units is None else self.units[rows]
+        return replace(self, X=take(self.X, rows), y=self.y[rows], units=units, drawn=None)
+
+
+def take(X: Any, rows: np.ndarray) -> Any:
+    """Some rows of an array, a list, a sparse matrix or any library's data frame."""
+    if isinstance(X, np.ndarray):
+        return X[rows]
+    from sklearn.utils import _safe_indexing
+
+    return _safe_indexing(X, rows)
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,8 @@ class Job:
 
     def rows(self, data: Data) -> np.ndarray:
         """The sorted rows that this job's run may look at: all of them, or its random half."""
+        if data.drawn is not None:
+            return np.flatnonzero(data.drawn[self.run])
         rows = np.arange(len(data.y))
         if self.settings.protocol == "same":
             return rows
@@ -49,11 +71,15 @@ class Job:
             if _class_counts(kinds[half]).min() >= 2:
                 return rows[half[unit]]
 
+    def folds(self, data: Data) -> tuple[np.ndarray, np.ndarray]:
+        """The run's rows, and the one of five stratified folds in which each lies."""
+        rows = self.rows(data)
+        return rows, folds(data, rows, 5, self.rng("split"))
+
     def split(self, data: Data) -> tuple[np.ndarray, np.ndarray]:
         """The run's rows as a training 80% and a stratified validation 20%."""
-        rows = self.rows(data)
-        held_out = folds(data, rows, 5, self.rng("split")) == 2
-        return rows[~held_out], rows[held_out]
+        rows, fold = self.folds(data)
+        return rows[fold != 2], rows[fold == 2]
 
 
 def folds(data: Data, rows: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
@@ -66,10 +92,10 @@ def folds(data: Data, rows: np.ndarray, n_folds: int, rng: np.random.Generator) 
     return fold[unit]
 
 
-def check_classes(data: Data, protocol: str) -> None:
+def check_classes(data: Data, settings: Settings) -> None:
     """Refuse data whose rarer class could not reach every run's training rows."""
-    counts = _class_counts(_units(data, np.arange(len(data.y)))[1])
-    needed = 2 if protocol == "same" else 4
+    counts, protocol = class_counts(data, np.arange(len(data.y))), settings.protocol
+    needed = 4 if protocol != "same" else 1 if settings.procedure == "whole" else 2
     if counts.min() < needed:
         what = ("row" if data.units is None else "group") + "s" * int(counts.min() != 1)
         task = "training" if protocol == "same" else f"protocol={protocol!r}"
@@ -77,6 +103,11 @@ def check_classes(data: Data, protocol: str) -> None:
             f"Class {counts.argmin()} has {counts.min()} {what}, but {task} needs "
             f"at least {needed} of each class."
         )
+
+
+def class_counts(data: Data, rows: np.ndarray) -> np.ndarray:
+    """How many of the units of `rows` hold a row of class 0, and how many one of class 1."""
+    return _class_counts(_units(data, rows)[1])
 
 
 def _units(data: Data, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,33 +1,27 @@
 """Everything that describes a training procedure, with Table 3's defaults, checked in one place."""
 
-import difflib
 import math
-import pkgutil
 import re
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
-from rashomon_lab.losses import LOSSES, LossFunction
+from rashomon_lab._support.wording import suggest
+from rashomon_lab.losses import LOSSES, Loss, LossLike
 
 SOURCES = ("rows", "split", "init", "order", "tuning")
-
-
-def procedure_names() -> list[str]:
-    """Every public module of `procedures/` is a procedure."""
-    modules = pkgutil.iter_modules([str(Path(__file__).with_name("procedures"))])
-    return [module.name for module in modules if not module.name.startswith("_")]
+FAMILIES = ("mlp", "lightgbm")
+OWN = "your estimator"  # the family of every scikit-learn classifier
 
 
 @dataclass(frozen=True)
 class Settings:
     """The keyword arguments of `train_many`. The paper calls such a recipe a procedure T."""
 
-    model: str = "mlp"  # or "lightgbm"
+    model: Any = field(default="mlp", hash=False)  # or "lightgbm", or a scikit-learn classifier
     procedure: str = "split"
-    loss: str | LossFunction = "cross_entropy"
+    loss: LossLike = field(default="cross_entropy", hash=False)
     s: float = 0.1  # the tilt of Eq. 13
     protocol: str = "same"  # or "resampled": each run gets its own half of the rows
     ensemble: int = 1  # models averaged in each run
@@ -50,18 +44,12 @@ class Settings:
     without: tuple[str, ...] = ()  # the PARTS of the procedure to leave out, for an ablation
 
     def __post_init__(self) -> None:
-        self._choice("model", ("mlp", "lightgbm"))
-        self._choice("procedure", procedure_names())
+        if isinstance(self.model, str):
+            self._choice("model", FAMILIES)
         self._choice("protocol", ("same", "resampled"))
         self._choice("optimizer", ("adam", "sgd"))
         self._choice("class_weight", (None, "balanced"))
-        if not callable(self.loss):
-            self._choice("loss", tuple(LOSSES))
-        elif self.model != "mlp" or self.class_weight:
-            raise ValueError(
-                "A function can be the loss only with model='mlp' and no class_weight. "
-                f"Otherwise use one of {list(LOSSES)}."
-            )
+        self._check_loss()
         counts = ("ensemble", "n_models", "hidden", "layers", "epochs", "batch_size", "n_trials")
         for name in (*counts, "n_estimators", "patience", "max_depth"):
             self._number(name, int, "a whole number, 1 or more", lambda value: value >= 1)
@@ -77,22 +65,40 @@ class Settings:
             raise ValueError(f"fixed={self.fixed!r} may name only these sources: {SOURCES}.")
         if not re.fullmatch(r"cpu|cuda(:\d+)?", str(self.device)):
             raise ValueError(f"device={self.device!r} is unknown. Use 'cpu', 'cuda' or 'cuda:N'.")
-        if self.device != "cpu" and self.model != "mlp":
+        if self.device != "cpu" and self.family != "mlp":
             raise ValueError(f"device={self.device!r} serves networks only. Boosters use 'cpu'.")
+
+    @property
+    def family(self) -> str:
+        """One of `FAMILIES`, or `OWN`. No two families share a worker process."""
+        return self.model if isinstance(self.model, str) else OWN
 
     @classmethod
     def of(cls, **given: Any) -> "Settings":
         """Build from keywords, answering an unknown one with the nearest known name."""
-        known = [field.name for field in fields(cls)]
+        known = [each.name for each in fields(cls)]
         for name in given.keys() - set(known):
-            nearest = difflib.get_close_matches(name, known, 1, 0)[0]
-            raise TypeError(f"There is no training setting {name!r}. Did you mean {nearest!r}?")
+            raise TypeError(f"There is no training setting {name!r}. {suggest(name, known)}")
         return cls(**given)
 
     def changed(self) -> dict[str, Any]:
         """The settings that differ from their defaults."""
-        values = ((field, getattr(self, field.name)) for field in fields(self))
-        return {field.name: value for field, value in values if value != field.default}
+        values = ((each, getattr(self, each.name)) for each in fields(self))
+        return {each.name: value for each, value in values if value != each.default}
+
+    def _check_loss(self) -> None:
+        loss = self.loss
+        if isinstance(loss, Loss) or (isinstance(loss, type) and issubclass(loss, Loss)):
+            return
+        if not callable(loss):
+            self._choice("loss", tuple(LOSSES))
+            if LOSSES[loss].__module__ != Loss.__module__:  # a worker would not know the name
+                object.__setattr__(self, "loss", LOSSES[loss])
+        elif self.family != "mlp" or self.class_weight:
+            raise ValueError(
+                "A function can be the loss only with model='mlp' and no class_weight. "
+                f"Otherwise use one of {list(LOSSES)}, or a subclass of `losses.Loss`."
+            )
 
     def _choice(self, name: str, choices: Collection[Any]) -> None:
         if getattr(self, name) not in choices:

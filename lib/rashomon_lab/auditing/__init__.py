@@ -1,23 +1,60 @@
-"""Audit a user's own data: how many decisions depend on luck, whose, and what would fix it."""
+"""Audit a user's own data: how many decisions depend on luck, whose, and what would fix it.
 
+`halves` says who judges a row, `voting` trains the models, `findings` and `grouping` measure their
+votes, `result` holds the outcome, and `report` shows it. This file runs them in that order.
+"""
+
+import os
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rashomon_lab import metrics
-from rashomon_lab.auditing.learners import BuiltIn, Learner, Users
-from rashomon_lab.auditing.result import Audit, Design
-from rashomon_lab.auditing.voting import CrossFit
-from rashomon_lab.estimators import BoostedClassifier, NetworkClassifier, SteadyClassifier
-from rashomon_lab.estimators.thresholded import LEAST_RECALL, check_operating_point
-from rashomon_lab.reading import Table, read_new_rows, read_table
+from rashomon_lab.auditing import report
+from rashomon_lab.auditing.deploying import AuditedModel, fit_recommended
+from rashomon_lab.auditing.drift import check_dates
+from rashomon_lab.auditing.grouping import read_with_crossed_groups
+from rashomon_lab.auditing.halves import Halves
+from rashomon_lab.auditing.result import STANDARD, Design, Result
+from rashomon_lab.auditing.users import Users, own_labels, stacked
+from rashomon_lab.auditing.voting import Cut, Runs, problems
+from rashomon_lab.estimators import SteadyClassifier
+from rashomon_lab.estimators.models import LEAST_RECALL
+from rashomon_lab.estimators.thresholded import check_operating_point
+from rashomon_lab.procedures import settings_of
+from rashomon_lab.reading import Table, limits, read_new_rows
 from rashomon_lab.reading.text import quoted
+from rashomon_lab.settings import Settings
+from rashomon_lab.training.cache import Cache
 
-__all__ = ["Audit", "audit"]
+__all__ = ["Audit", "AuditedModel", "audit"]
 
-METHODS = ["standard", "threshold", "steady"]
-STANDARD = {"lightgbm": BoostedClassifier, "mlp": NetworkClassifier}
+_WORTH_WORKERS = 50_000  # cells; a smaller table is done before they have started
+
+
+class Audit(Result):
+    """What `audit` returns. It prints as a short answer, and shows as a report in Jupyter."""
+
+    @property
+    def code(self) -> str | None:
+        """Python that trains the recommended model on all labelled rows, as `model`."""
+        return report.training_code(self)
+
+    def fit_model(self) -> AuditedModel:
+        """The recommended model, fitted to all labelled rows, for raw rows in any column order."""
+        return fit_recommended(self)
+
+    def save(self, folder: str | os.PathLike) -> list[Path]:
+        """Write report.html, summary.json, rows.csv and any predictions.csv, all or none."""
+        return report.save(self, Path(folder))
+
+    def __repr__(self) -> str:
+        return report.text(self)
+
+    def _repr_html_(self) -> str:
+        return report.html(self, whole_page=False)
 
 
 def audit(
@@ -31,72 +68,122 @@ def audit(
     *,
     model: str = "lightgbm",
     predict: Any = None,
+    refresh: bool = False,
     n_jobs: int | None = None,
+    scheduler: str = "",
+    device: str = "cpu",
+    cache: str | os.PathLike | None = None,
     **reading: Any,
 ) -> Audit:
     """Let `n_models` retrained models vote on every row, under three methods, and compare them.
 
     `X` is a DataFrame, an array or a file, and `y` holds two classes or names their column;
-    `reading` goes to `read_table` (`positive`, `groups`, `id`, `drop`). `X` may also be a `Table`.
+    `reading` goes to `read_table` (`groups`, `id`, `time` and so on). `X` may also be a `Table`.
     `estimator`, any scikit-learn classifier, replaces the standard procedure of the family
-    `model`. `threshold` or `flag_rate` fixes where the standard and the steady models cut.
-    `predict` holds new rows to vote on. `n_jobs=None` uses every core, or one for your estimator.
+    `model`. `threshold` or `flag_rate` fixes where the models cut. `predict` holds new rows to
+    vote on, and `refresh` adds what a tenth more rows would change. `n_jobs=None` uses every core,
+    or one for your estimator or a small table. With a `cache` folder, a second call resumes.
     """
     _check(n_models, seed, model, n_jobs)
     check_operating_point(threshold, flag_rate)
     if isinstance(X, Table) and (y is not None or reading):
         raise ValueError("A Table holds its labels and options. Pass them to `read_table`.")
-    table = X if isinstance(X, Table) else read_table(X, y, **reading)
+    table, crossed = (X, []) if isinstance(X, Table) else read_with_crossed_groups(X, y, reading)
     if estimator is None and not table.columns:
         raise ValueError(
             f"No column is left to learn from, since {quoted(table.dropped)} had to be dropped. "
             "Add columns of numbers or categories."
         )
+    users = None if estimator is None else Users(estimator, X, table, threshold is not None)
     new, new_ids = (None, None) if predict is None else read_new_rows(predict, table)
-    crossfit = CrossFit(table, n_models, seed, n_jobs or (-1 if estimator is None else 1))
-    standard: Learner = BuiltIn(STANDARD[model](), table, new)
-    if estimator is not None:
-        standard = Users(estimator, X, table, predict, new, needs_scores=threshold is not None)
+    times = None if table.times is None else table.times.to_numpy(float)
+    halves = Halves(table, times, int(n_models), int(seed), 0 if new is None else len(new))
+    procedures = _procedures(table, users, model, device)
+    if times is None:
+        check_dates(table, model, halves.seed)
 
-    base_rate = float(table.y.mean())
-    free = threshold is None and flag_rate is None
-    # A flag rate's cut costs a pass over unseen rows, so it is prepared only where it is likely.
-    likely = free and (estimator is not None or min(base_rate, 1 - base_rate) < 0.15)
-    try:
-        first = crossfit.run(standard, "Standard", base_rate if likely else flag_rate)
-    except (KeyError, ValueError) as error:
-        if lacking := [name for name in table.groups if repr(name) in str(error)]:
-            error.add_note(
-                "A column named in `groups` is not given to your estimator. To keep it as a "
-                f"feature, pass its values: groups=X[{lacking}]."
-            )
-        raise
-    own = first.votes()
-    rarer = metrics.recall(own.decisions[:, crossfit.labelled], table.y, int(base_rate <= 0.5))
-    rare_outcome = bool(free and rarer.mean() < LEAST_RECALL and standard.has_scores)
-    if rare_outcome:
-        flag_rate = base_rate
-        first = first if likely else crossfit.run(standard, "Standard", flag_rate)
-
-    runs = {"standard": first}
+    small = users is not None or table.features.size < _WORTH_WORKERS
+    where: dict[str, Any] = {"n_jobs": n_jobs or (1 if small else -1), "scheduler": scheduler}
+    where["cache"] = None if cache is None else Cache(Path(cache))
+    encoded = []
     if table.columns:
-        steady = BuiltIn(SteadyClassifier(model), table, new)
-        runs["steady"] = crossfit.run(steady, "Steady", flag_rate)
-    votes = {
-        name: run.votes(run.flag_cuts if flag_rate else threshold) for name, run in runs.items()
-    }
-    votes["threshold"] = first.votes(first.low_ambiguity_cuts)
+        limits.check_size(size=4 * _width(table) * len(halves.y), once="encoded")
+        encoded = problems(halves, table.features if new is None else stacked(table.features, new))
+    given = {"standard": encoded, "steady": encoded}
+    if users:
+        given["standard"] = problems(halves, users.with_new_rows(predict, new), users.classes)
+
+    def train(name: str, before: bool = False) -> Runs:
+        description = f"{name.capitalize()} models{' before a refresh' * before}"
+        try:
+            options: dict[str, Any] = {"refresh": before, "description": description, **where}
+            return Runs.train(halves, given[name], procedures[name], **options)
+        except (KeyError, ValueError) as error:
+            if lacking := [group for group in table.groups if repr(group) in str(error)]:
+                error.add_note(
+                    f"A group is no feature, unless --keep or `keep` names it: {lacking}."
+                )
+            raise
+
+    runs = {name: train(name) for name in procedures}
+    cuts, rare_recall = _cuts(runs["standard"], Cut(threshold, flag_rate), users)
+    source = {"standard": "standard", "threshold": "standard", "steady": "steady"}
+    methods = [name for name in source if source[name] in runs]
+    votes = {name: runs[source[name]].votes(cuts[name]) for name in methods}
+    earlier = {name: train(name, before=True) for name in runs if refresh}
     design = Design(
         model=model,
-        n_models=int(n_models),
-        seed=int(seed),
+        n_models=halves.n_models,
+        seed=halves.seed,
         threshold=threshold,
-        flag_rate=flag_rate,
-        rare_recall=float(np.mean(rarer)) if rare_outcome else None,
-        users=standard if isinstance(standard, Users) else None,
+        flag_rate=cuts["standard"].flag_rate,
+        matched_rate=cuts["steady"].flag_rate if cuts["steady"] != cuts["standard"] else None,
+        rare_recall=rare_recall,
+        users=users,
+        classes=own_labels(X, table),
+        crossed=crossed,
     )
-    ordered = {name: votes[name] for name in METHODS if name in votes}
-    return Audit(table, design, ordered, crossfit.folds, new_ids)
+    return Audit(
+        table,
+        design,
+        halves,
+        votes={name: own.models for name, own in votes.items()},
+        flag_rates={name: own.flag_rate for name, own in votes.items()},
+        before_refresh={n: earlier[source[n]].votes(cuts[n]).models for n in methods if refresh},
+        new_ids=new_ids,
+    )
+
+
+def _procedures(table: Table, users: Users | None, model: str, device: str) -> dict[str, Settings]:
+    """What is trained: the standard procedure or the user's estimator, and a steady model."""
+    half = len(table.y) // 2
+    built_in = {"standard": STANDARD[model](), "steady": SteadyClassifier(model)}
+    found = {
+        name: settings_of(**estimator.settings(half).changed(), device=device)
+        for name, estimator in built_in.items()
+        if table.columns
+    }
+    return found | ({"standard": Settings(users.estimator, "whole")} if users else {})
+
+
+def _cuts(standard: Runs, asked: Cut, users: Users | None) -> tuple[dict[str, Cut], float | None]:
+    """Where each method decides and, if that forced a flag rate, how few rare rows were found."""
+    halves = standard.halves
+    votes, y = standard.votes(asked), halves.y[rows := halves.judged & (halves.y >= 0)]
+    base_rate = float(np.mean(halves.y[halves.y >= 0]))
+    found = float(metrics.recall(votes.models.says_yes[:, rows], y, int(base_rate <= 0.5)).mean())
+    rare = asked == Cut() and found < LEAST_RECALL and (users is None or users.has_scores)
+    cut = steady = Cut(flag_rate=base_rate) if rare else asked
+    if users and cut.flag_rate is None and 0 < votes.flag_rate < 1:
+        steady = Cut(flag_rate=votes.flag_rate)  # its scores may mean something else than ours
+    cuts = {"standard": cut, "threshold": Cut(low_ambiguity=True), "steady": steady}
+    return cuts, found if rare else None
+
+
+def _width(table: Table) -> int:
+    """About how many columns the table has once encoded."""
+    levels = (len(c.rule.levels) - 1 if c.kind == "category" else 1 for c in table.columns.values())
+    return sum(min(count, 15) for count in levels)
 
 
 def _check(n_models: int, seed: int, model: str, n_jobs: int | None) -> None:
@@ -106,7 +193,9 @@ def _check(n_models: int, seed: int, model: str, n_jobs: int | None) -> None:
         )
     if not isinstance(seed, Integral) or seed < 0:
         raise ValueError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
-    if model not in STANDARD:
-        raise ValueError(f"There is no model {model!r}. Choose from {quoted(STANDARD)}.")
+    if not isinstance(model, str) or model not in STANDARD:
+        raise ValueError(
+            f"There is no model {model!r}. Choose from {quoted(STANDARD)}, or pass `estimator`."
+        )
     if n_jobs == 0:
         raise ValueError("0 jobs can train nothing. Give a number of workers, or -1 for all cores.")

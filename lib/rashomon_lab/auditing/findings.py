@@ -1,15 +1,42 @@
 """What the votes say about each method, and which method to recommend."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
+from scipy.special import stdtrit
 
-from rashomon_lab import metrics, thresholds
-from rashomon_lab.reading.screening import auc
+from rashomon_lab import metrics
 
 ACCURACY_SLACK = 0.01  # what a recommended method may lose against the standard one
 RECALL_KEPT = 0.8
+SAME_RATE = 0.02  # two methods whose positive rates lie further apart cut at different points
+_RETRAINED = 1.7  # a new model's variance about the votes' mean, over the votes' own variance
+
+
+@dataclass(frozen=True)
+class Judged:
+    """What is known of the rows on which votes are measured. Each array has one entry a row."""
+
+    units: np.ndarray  # rows with the same number are one person
+    y: np.ndarray | None = None
+    weights: np.ndarray | None = None
+
+    def __getitem__(self, rows: np.ndarray) -> "Judged":
+        y, weights = (None if each is None else each[rows] for each in (self.y, self.weights))
+        return Judged(self.units[rows], y, weights)
+
+    def mean(self, values: np.ndarray, among: np.ndarray | None = None) -> float | None:
+        """The weighted mean of one value a row, or None if no row counts."""
+        weights = np.ones(len(values)) if self.weights is None else self.weights
+        weights = weights if among is None else weights * among
+        return float(values @ weights / weights.sum()) if weights.any() else None
+
+    def error(self, values: np.ndarray) -> float:
+        """The standard error of `mean`, in which one person's rows are one draw."""
+        weights = np.ones(len(values)) if self.weights is None else self.weights
+        draws = np.bincount(self.units, weights * (values - np.average(values, weights=weights)))
+        return float(np.sqrt(draws @ draws) / weights.sum())
 
 
 def coin_tosses(decisions: np.ndarray) -> np.ndarray:
@@ -18,36 +45,76 @@ def coin_tosses(decisions: np.ndarray) -> np.ndarray:
     return np.asarray(3 * np.minimum(yes, len(decisions) - yes) >= len(decisions))
 
 
-def measure(decisions: np.ndarray, y: np.ndarray) -> dict[str, Any]:
+def measure(decisions: np.ndarray, rows: Judged) -> dict[str, Any]:
     """Unbiased ambiguity with its 95% interval (or None), and what must stand beside it."""
-    estimate, low, high = metrics.ambiguity_interval(decisions, new_rows=True)
-    return {
+    estimate, low, high = metrics.ambiguity_interval(
+        decisions, 0.95, True, rows.units, rows.weights
+    )
+    yes = decisions.mean(axis=0)
+    flagged = rows.mean(yes)
+    found = {
         "ambiguity": estimate,
         "interval": None if np.isnan(low) else [low, high],
-        "accuracy": float(metrics.accuracy(decisions, y).mean()),
-        "positive_rate": float(metrics.positive_rate(decisions).mean()),
+        # Half of all disagreements go each way.
+        "flagged_flip_rate": estimate / (2 * flagged) if flagged else None,
+        "positive_rate": flagged,
         "coin_tosses": int(coin_tosses(decisions).sum()),
+    }
+    if rows.y is None:
+        return found
+    return found | {
+        "accuracy": rows.mean(1 - np.abs(yes - rows.y)),
+        "recall": rows.mean(yes, rows.y == 1),
+        "false_positive_rate": rows.mean(yes, rows.y == 0),
+    }
+
+
+def counts(decisions: np.ndarray) -> dict[str, int]:
+    """Rows by their vote. The first two and `coin_tosses` add up to all rows."""
+    split = int(metrics.worst_case_ambiguity(decisions).sum())
+    return {
+        "unanimous": decisions.shape[1] - split,
+        "leaning": split - int(coin_tosses(decisions).sum()),
+        "split_votes": split,
+        "certified": int(metrics.certificate(decisions).certified.sum()),
     }
 
 
 def describe(
-    scores: np.ndarray, decisions: np.ndarray, y: np.ndarray, folds: np.ndarray, units: np.ndarray
+    scores: np.ndarray, decisions: np.ndarray, judges: np.ndarray, rows: Judged
 ) -> dict[str, Any]:
-    """One method's entry in the summary, from its votes on the labelled rows."""
-    in_fold = [rows for k in np.unique(folds) if np.ptp(y[rows := folds == k])]
-    aucs = [np.mean([auc(model[rows], y[rows]) for model in scores]) for rows in in_fold]
-    gain = (decisions == y).mean(axis=0) - (y == (y.mean() > 0.5))
-    error = np.sqrt(np.square(np.bincount(units, gain - gain.mean())).sum()) / len(y)
-    chance_error = (12 * len(y) * y.mean() * (1 - y.mean())) ** -0.5  # of the AUC, with no signal
-    return measure(decisions, y) | {
-        "recall": float(metrics.recall(decisions, y).mean()),
-        "specificity": float(metrics.specificity(decisions, y).mean()),
-        "auc": float(np.mean(aucs)),
-        "beats_chance": bool(np.mean(aucs) > 0.5 + 2 * chance_error),
-        "beats_constant": bool(gain.mean() > 2 * error),
-        "split_votes": int(metrics.worst_case_ambiguity(decisions).sum()),
-        "certified": int(metrics.certificate(decisions).certified.sum()),
+    """One method's entry in the summary. `judges` tells apart the models behind each vote."""
+    y = np.asarray(rows.y)
+    aucs, sizes = [], []
+    for own, judge in zip(scores, judges, strict=True):
+        for mine in judge == np.unique(judge)[:, None]:
+            aucs.append(metrics.auc(own[mine], y[mine], rows[mine].weights))
+            sizes.append(mine.sum() * np.isfinite(aucs[-1]))
+    auc = float(np.average(np.nan_to_num(aucs), weights=sizes)) if any(sizes) else 0.5
+    gain = (decisions == y).mean(axis=0) - (y == (np.average(y, weights=rows.weights) > 0.5))
+    # A person's rows say little more than one row does.
+    people = y[np.unique(rows.units, return_index=True)[1]]
+    found = measure(decisions, rows)
+    return found | {
+        "specificity": 1 - found["false_positive_rate"],
+        "auc": auc,
+        "beats_chance": metrics.beats_chance(auc, people if np.ptp(people) else y),
+        "beats_constant": bool(np.average(gain, weights=rows.weights) > 2 * rows.error(gain)),
+        **counts(decisions),
     }
+
+
+def score_range(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's mean score, and the ends of a 90% range for the score of a retrained model.
+
+    It is Student's range for a new draw, on the arcsine scale, where the spread of a share depends
+    least on its size. It is wider than the votes' own, since they all share one sample's luck.
+    """
+    angles = np.arcsin(np.sqrt(scores))
+    reach = stdtrit(len(scores) - 1, 0.95) * np.sqrt(_RETRAINED) * angles.std(axis=0, ddof=1)
+    low, high = (np.sin((angles.mean(0) + s * reach).clip(0, np.pi / 2)) ** 2 for s in (-1, 1))
+    mean = scores.mean(axis=0, dtype=float)
+    return mean, np.minimum(low, mean), np.maximum(high, mean)
 
 
 def objection(name: str, methods: dict[str, dict[str, Any]], fixed_point: bool) -> str | None:
@@ -79,18 +146,3 @@ def threshold_grid(scores: np.ndarray) -> np.ndarray:
     low, high = np.quantile(scores[:, :100_000], [0.005, 0.995])
     span = next(s for s in (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1) if high <= s or low >= 1 - s)
     return np.round(metrics.GRID * span + (0 if high <= span else 1 - span), 6)
-
-
-def curve(scores: np.ndarray, y: np.ndarray, grid: np.ndarray) -> pd.DataFrame:
-    """Ambiguity, accuracy and recall if every model used the same threshold, for each of `grid`."""
-    m, n, positives = len(scores), len(y), int(np.count_nonzero(y))
-    hits, rejections = np.mean([thresholds.correct_counts(model, y, grid) for model in scores], 0)
-    values = {
-        "threshold": grid,
-        "ambiguity": metrics.ambiguity_curve(scores, grid).ambiguity * m / (m - 1),
-        "accuracy": (hits + rejections) / n,
-        "recall": hits / positives,
-        "specificity": rejections / (n - positives),
-        "positive_rate": (hits + n - positives - rejections) / n,
-    }
-    return pd.DataFrame(values)

@@ -1,36 +1,158 @@
-"""Turn a `--group` column into a few levels, none of which points at an individual."""
+"""Compare groups of people, none of which is so small that it points at an individual."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr
 
-from rashomon_lab.reading import dates
-from rashomon_lab.reading.columns import Column
+from rashomon_lab import metrics
+from rashomon_lab.auditing import findings
+from rashomon_lab.auditing.findings import Judged
+from rashomon_lab.reading import Table, dates, read_table
+from rashomon_lab.reading.rules import Column
+from rashomon_lab.reading.text import matching
 
-SMALLEST = 10  # rows
+SMALLEST = 10  # people
 POOLED, MISSING = "(smaller groups together)", "(missing)"
+CROSS = "*"
 _MOST_LEVELS = 15
-_MOST_CODES = 7  # up to this many whole numbers, such as 1 and 2 for sex, stand for themselves
+_MOST_CROSSED = 40
+_MOST_CODES = 15  # up to this many whole numbers, such as 1 and 2 for sex, stand for themselves
 
 
-def levels(column: Column, rows: np.ndarray) -> pd.Series:
+def read_with_crossed_groups(
+    X: Any, y: Any, options: dict[str, Any]
+) -> tuple[Table, list[tuple[str, ...]]]:
+    """`read_table`, where a group such as "sex*age" names each of its columns and their cross."""
+    groups = options.get("groups", ())
+    names = [groups] if isinstance(groups, str) else groups
+    if isinstance(names, list | tuple) and all(isinstance(name, str) for name in names):
+        parts = [tuple(part.strip() for part in name.split(CROSS)) for name in names]
+        if crossed := [own for own in parts if len(own) > 1 and all(own)]:
+            plain = [name for name, own in zip(names, parts, strict=True) if own not in crossed]
+            flat = list(dict.fromkeys([*plain, *(part for own in crossed for part in own)]))
+            apart: dict[str, Any] = options | {"groups": flat}
+            try:
+                table = read_table(X, y, **apart)
+            except ValueError:
+                with suppress(ValueError):  # the star may belong to a column's name
+                    return read_table(X, y, **options), []
+                raise
+            known = list(table.groups)
+            return table, [tuple(matching(part, known)[0] for part in own) for own in crossed]
+    return read_table(X, y, **options), []
+
+
+def all_levels(
+    table: Any, crossed: Sequence[tuple[str, ...]], rows: np.ndarray, units: np.ndarray
+) -> dict[str, pd.Series]:
+    """The `levels` of `rows` in each of a table's groups, and in each cross of them."""
+    found = {name: levels(column, rows, units) for name, column in table.groups.items()}
+    for name in table.personal:  # its values are ids
+        found[name] = _pooled(pd.Series(POOLED, range(len(rows)), "category"), units, 0)
+    for names in crossed:
+        texts = (found[name].astype(object).fillna(POOLED) for name in names)
+        joined = reduce(lambda first, second: first + " and " + second, texts)
+        joined = joined.mask(joined.str.contains(POOLED, regex=False), POOLED)
+        found[CROSS.join(names)] = _pooled(joined.astype("category"), units, _MOST_CROSSED)
+    return found
+
+
+def levels(column: Column, rows: np.ndarray, units: np.ndarray) -> pd.Series:
     """The level of each of `rows`, as a category. It is NaN where even the pool is too small."""
-    values = column.values[rows].reset_index(drop=True)
+    values = column.values.iloc[rows].reset_index(drop=True)
     if column.kind != "category":
         values = _bands(values, column.kind == "date")
+    return _pooled(values, units, _MOST_LEVELS)
+
+
+def figures(
+    levels: pd.Series, decisions: Mapping[str, np.ndarray], rows: Judged
+) -> list[dict[str, Any]]:
+    """Each level's size and its measures under each method, with the most ambiguous first."""
+    found = [
+        {"level": level, "n_rows": int(own.sum()), "n_people": len(np.unique(rows.units[own]))}
+        | {name: findings.measure(each[:, own], rows[own]) for name, each in decisions.items()}
+        for level, own in _members(levels, rows).items()
+    ]
+    first = next(iter(decisions))
+    return sorted(found, key=lambda level: -level[first]["ambiguity"])  # type: ignore[index]
+
+
+def gap(levels: pd.Series, decisions: np.ndarray, rows: Judged) -> dict[str, Any] | None:
+    """The level that bears most ambiguity against all other rows, and whether that is chance.
+
+    `p_value` allows for having looked at every level. If it is over 0.05, `clearest` is the level
+    whose excess is least likely to be chance, if that of any is under 0.05.
+    """
+    members = _members(levels, rows)
+    named = {level: own for level, own in members.items() if level != POOLED}
+    if len(members) < 2 or not named:
+        return None
+    tests = [{"level": name, **_excess(own, decisions, rows)} for name, own in named.items()]
+    for test in tests:
+        test["p_value"] = min(1.0, len(members) * test["p_value"])
+    most = max(tests, key=lambda test: (test["ambiguity"], test["n_rows"]))
+    clearest = min(tests, key=lambda test: test["p_value"])
+    unclear = most["p_value"] > 0.05 >= clearest["p_value"]
+    return most | {"clearest": clearest if unclear else None}
+
+
+def _excess(own: np.ndarray, decisions: np.ndarray, rows: Judged) -> dict[str, Any]:
+    """One level against all other rows, with a one-sided test over both people and models."""
+    m, by_row = len(decisions), metrics.ambiguity(decisions, unbiased=True)
+    weights = np.ones(len(own)) if rows.weights is None else rows.weights
+    inside, outside = (weights * side / (weights @ side) for side in (own, ~own))
+    contrast = inside - outside
+    means = float(inside @ by_row), float(outside @ by_row)
+    draws = np.bincount(rows.units, contrast * (by_row - np.where(own, *means)))
+    # A few rows can all be alike by luck, so they count as no less varied than everyone.
+    variance = max(draws @ draws, by_row.var() * (contrast @ contrast))
+    if m > 2:  # the jackknife, as in `metrics.ambiguity_interval`
+        yes = decisions.sum(axis=0)
+        without = [2 * (k := yes - model) * (m - 1 - k) @ contrast for model in decisions]
+        variance += (m - 1) * np.var(without) / ((m - 1) * (m - 2)) ** 2
+    z = contrast @ by_row / np.sqrt(variance) if variance else 0.0
+    return {
+        "n_rows": int(own.sum()),
+        "ambiguity": means[0],
+        "others": means[1],
+        "p_value": float(ndtr(-z)),
+    }
+
+
+def _members(levels: pd.Series, rows: Judged) -> dict[str, np.ndarray]:
+    """Each level's rows, unless it has none that count."""
+    codes, counting = (
+        levels.cat.codes.to_numpy(),
+        True if rows.weights is None else rows.weights > 0,
+    )
+    found = {str(level): codes == k for k, level in enumerate(levels.cat.categories)}
+    return {level: own for level, own in found.items() if (own & counting).any()}
+
+
+def _pooled(values: pd.Series, units: np.ndarray, most: int) -> pd.Series:
     values = values.cat.set_categories([*dict.fromkeys([*values.cat.categories, MISSING, POOLED])])
     values = values.fillna(MISSING)
-    counts = values.value_counts()
-    shown = counts.index[counts >= SMALLEST][:_MOST_LEVELS]
-    pooled = ~values.isin(shown)
-    return values.mask(pooled, POOLED if pooled.sum() >= SMALLEST else None)
+    people = pd.Series(units).groupby(values, observed=True).nunique()
+    people = people.drop(POOLED, errors="ignore").sort_values(ascending=False, kind="stable")
+    pooled = ~values.isin(people.index[people >= SMALLEST][:most])
+    enough = len(np.unique(units[pooled])) >= SMALLEST
+    return values.mask(pooled, POOLED if enough else None).cat.remove_unused_categories()
 
 
 def _bands(values: pd.Series, are_dates: bool) -> pd.Series:
     """Quarters of the rows, with rounded inner edges and open ends, which hide the extremes."""
     known = values.dropna().to_numpy()
     distinct = np.unique(known)
-    if not are_dates and len(distinct) <= _MOST_CODES and (distinct == np.rint(distinct)).all():
-        return values.astype("category").cat.rename_categories(lambda code: f"{code:.0f}")
+    whole = len(distinct) <= _MOST_CODES and (distinct == np.rint(distinct)).all()
+    if not len(known) or (whole and not are_dates):
+        names = [f"{code:.0f}" for code in distinct]
+        return values.astype("category").cat.rename_categories(names)
     edges = np.quantile(known, [0.25, 0.5, 0.75], method="higher")
     if edges[0] == distinct[0] and len(distinct) > 1:  # a spike, such as zero, is a band of its own
         above = np.quantile(known[known > distinct[0]], [0, 0.5], method="higher")

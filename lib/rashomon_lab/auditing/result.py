@@ -1,10 +1,7 @@
 """An audit's outcome: the votes, and the summary and tables that follow from them."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,11 +9,15 @@ import pandas as pd
 
 from rashomon_lab import metrics
 from rashomon_lab.auditing import findings, grouping
-from rashomon_lab.auditing.learners import Users
-from rashomon_lab.auditing.voting import Votes
+from rashomon_lab.auditing.findings import Judged
+from rashomon_lab.auditing.halves import Halves
+from rashomon_lab.auditing.users import Users
+from rashomon_lab.estimators import BoostedClassifier, NetworkClassifier
+from rashomon_lab.model_set import ModelSet
 from rashomon_lab.reading import Table
 
 FORMAT = "rashomon-lab audit 1"
+STANDARD = {"lightgbm": BoostedClassifier, "mlp": NetworkClassifier}
 
 
 @dataclass(frozen=True)
@@ -28,53 +29,64 @@ class Design:
     seed: int
     threshold: float | None
     flag_rate: float | None
+    matched_rate: float | None  # set when the steady models flag as many as the user's estimator
     rare_recall: float | None  # set when the standard's own rule found too few, forcing `flag_rate`
     users: Users | None  # the user's estimator, if it stands for the standard procedure
+    classes: tuple[Any, Any]  # the negative and the positive label, as the user's data has them
+    crossed: list[tuple[str, ...]]  # groups whose levels are also compared in combination
 
 
 @dataclass(repr=False, eq=False)
-class Audit:
-    """What `audit` returns. It prints as a short answer, and shows as a report in Jupyter.
+class Result:
+    """Each method's votes on the table's rows, followed by any new rows, and their measures.
 
     Every ambiguity here is the unbiased form: the chance that two different runs disagree.
     """
 
     table: Table
     design: Design
-    votes: dict[str, Votes]
-    folds: np.ndarray  # (n_labelled,): the fold of each labelled row
+    halves: Halves
+    votes: dict[str, ModelSet]
+    flag_rates: dict[str, float]  # the share of the latest training rows that each method flags
+    before_refresh: dict[str, ModelSet]  # the votes of the same runs, with a tenth fewer rows
     new_ids: pd.Series | None
+
+    @cached_property
+    def measured(self) -> np.ndarray:
+        """The numbers of the rows that have both votes and a label. All figures describe these."""
+        return np.flatnonzero(self.halves.judged & (self.halves.y >= 0))
+
+    @cached_property
+    def judged(self) -> Judged:
+        """Their people, labels and weights."""
+        rows, weights = self.measured, self.table.weights
+        weights = None if weights is None else weights.to_numpy(float)[rows]
+        return Judged(self.halves.units[rows], self.halves.y[rows], weights)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The figures of `summary.json`. They depend on the data, not on how it was saved."""
-        table, design = self.table, self.design
-        methods = {
-            name: findings.describe(*self._labelled(name), table.y, self.folds, table.together)
-            | {"threshold": float(np.median(votes.cuts))}
-            for name, votes in self.votes.items()
-        }
-        fixed_point = design.threshold is not None or design.flag_rate is not None
-        standard = methods["standard"]["recall"], methods["standard"]["specificity"]
-        for name, method in methods.items():
-            method["collapsed"] = bool(
-                metrics.collapsed(method["recall"], method["specificity"], *standard)
-            )
-            method["objection"] = findings.objection(name, methods, fixed_point)
+        table, design, methods = self.table, self.design, self._methods()
+        rate = float(np.average(np.asarray(self.judged.y), weights=self.judged.weights))
+        decisions = {name: own.says_yes[:, self.measured] for name, own in self.votes.items()}
+        levels = grouping.all_levels(table, design.crossed, self.measured, self.judged.units)
         return {
             "format": FORMAT,
             "n_rows": len(table.labels),
             "n_unlabelled": len(table.labels) - len(table.y),
+            "n_too_early": len(table.y) - len(self.measured),
             "n_predicted": 0 if self.new_ids is None else len(self.new_ids),
             "target": table.target,
             "positive": table.positive,
             "negative": table.negative,
-            "base_rate": float(table.y.mean()),
-            "constant_accuracy": metrics.constant_accuracy(table.y),
+            "base_rate": rate,
+            "constant_accuracy": max(rate, 1 - rate),
             "numeric": [name for name, c in table.columns.items() if c.kind != "category"],
             "categorical": [name for name, c in table.columns.items() if c.kind == "category"],
             "dropped": list(table.dropped),
             "giveaways": table.giveaways,
+            "time": None if table.times is None else str(table.times.name),
+            "weight": None if table.weights is None else str(table.weights.name),
             "model": design.model,
             "n_models": design.n_models,
             "seed": design.seed,
@@ -83,7 +95,14 @@ class Audit:
             "rare_outcome": design.rare_recall is not None,
             "recommended": findings.recommend(methods),
             "methods": methods,
-            "groups": {name: self._group(name) for name in table.groups},
+            "groups": {
+                n: grouping.figures(own, decisions, self.judged) for n, own in levels.items()
+            },
+            "group_gaps": {
+                name: grouping.gap(own, decisions["standard"], self.judged)
+                for name, own in levels.items()
+            },
+            "predicted": None if self.new_ids is None else self._predicted(),
         }
 
     @property
@@ -93,7 +112,7 @@ class Audit:
 
     @property
     def rows(self) -> pd.DataFrame:
-        """For each input row and method: the share of yes votes, ambiguity and certificate."""
+        """For each input row and method: its votes, and its score with a range for a new model."""
         return self._rows(self.table.ids, slice(len(self.table.labels)))
 
     @property
@@ -105,49 +124,59 @@ class Audit:
     @cached_property
     def curves(self) -> dict[str, pd.DataFrame]:
         """The standard and the steady models at each of 101 shared thresholds."""
-        scores = {name: self._labelled(name)[0] for name in self.votes if name != "threshold"}
-        grid = findings.threshold_grid(scores["standard"])
-        return {name: findings.curve(each, self.table.y, grid) for name, each in scores.items()}
+        rows, m = self.measured, self.design.n_models
+        if (weights := self.judged.weights) is not None:  # repeat each row as often as it counts
+            size = max(len(rows), 200_000)
+            rows = rows[
+                np.searchsorted(weights.cumsum(), (np.arange(size) + 0.5) * weights.sum() / size)
+            ]
+        scores = {n: own.scores[:, rows] for n, own in self.votes.items() if n != "threshold"}
+        grid, y = findings.threshold_grid(scores["standard"]), self.halves.y[rows]
+        curves = {n: pd.DataFrame(metrics.sweep(own, y, grid)) for n, own in scores.items()}
+        return {n: own.assign(ambiguity=own.ambiguity * m / (m - 1)) for n, own in curves.items()}
 
-    @property
-    def code(self) -> str | None:
-        """Python that trains the recommended model on all labelled rows, as `model`."""
-        return _report().training_code(self)
+    def _methods(self) -> dict[str, dict[str, Any]]:
+        rows, judges, methods = self.measured, self.halves.judges[:, self.measured], {}
+        for name, votes in self.votes.items():
+            decisions = votes.says_yes[:, rows]
+            methods[name] = findings.describe(votes.scores[:, rows], decisions, judges, self.judged)
+            methods[name]["threshold"] = float(np.median(votes.thresholds))
+            if name in self.before_refresh:
+                changed = decisions != self.before_refresh[name].says_yes[:, rows]
+                methods[name]["refresh"] = self.judged.mean(changed.mean(axis=0))
+        standard, design = methods["standard"], self.design
+        moved = abs(methods["threshold"]["positive_rate"] - standard["positive_rate"])
+        fixed_point = design.threshold is not None or design.flag_rate is not None
+        fixed_point |= design.matched_rate is not None and moved > findings.SAME_RATE
+        for name, method in methods.items():
+            recalls = (
+                own[side] for own in (method, standard) for side in ("recall", "specificity")
+            )
+            method["collapsed"] = bool(metrics.collapsed(*recalls))
+            method["objection"] = findings.objection(name, methods, fixed_point)
+        return methods
 
-    def save(self, folder: str | os.PathLike) -> list[Path]:
-        """Write report.html, summary.json, rows.csv and any predictions.csv, all or none."""
-        return _report().save(self, Path(folder))
-
-    def __repr__(self) -> str:
-        return _report().text(self)
-
-    def _repr_html_(self) -> str:
-        return _report().html(self, whole_page=False)
-
-    def _labelled(self, method: str) -> tuple[np.ndarray, np.ndarray]:
-        rows, votes = np.flatnonzero(self.table.labelled), self.votes[method]
-        return votes.scores[:, rows], votes.decisions[:, rows]
-
-    def _group(self, column: str) -> list[dict[str, Any]]:
-        levels = grouping.levels(self.table.groups[column], self.table.labelled)
-        decisions, y = {name: self._labelled(name)[1] for name in self.votes}, self.table.y
-        return [
-            {"level": level, "n_rows": int(rows.sum())}
-            | {name: findings.measure(each[:, rows], y[rows]) for name, each in decisions.items()}
-            for level in levels.cat.categories
-            if (rows := (levels == level).to_numpy()).any()
-        ]
+    def _predicted(self) -> dict[str, dict[str, Any]]:
+        new = {n: own.says_yes[:, len(self.table.labels) :] for n, own in self.votes.items()}
+        rows = Judged(np.arange(new["standard"].shape[1]))
+        return {
+            name: findings.measure(own, rows) | findings.counts(own) for name, own in new.items()
+        }
 
     def _rows(self, ids: pd.Series, rows: slice) -> pd.DataFrame:
         columns: dict[str, np.ndarray] = {}
         for name, votes in self.votes.items():
-            decisions = votes.decisions[:, rows]
+            decisions = votes.says_yes[:, rows]
             columns[f"{name}_share"] = decisions.mean(axis=0)
             columns[f"{name}_ambiguity"] = metrics.ambiguity(decisions, unbiased=True)
             columns[f"{name}_certified"] = metrics.certificate(decisions).certified
-        return pd.concat([ids, pd.DataFrame(columns)], axis="columns")
-
-
-def _report() -> Any:
-    """The report is built on audits, so an audit reaches for it only when asked to show itself."""
-    return import_module("rashomon_lab.auditing.report")
+        for name in [name for name in self.votes if name != "threshold"]:
+            ends = np.round(findings.score_range(self.votes[name].scores[:, rows].astype(float)), 6)
+            columns |= dict(
+                zip((f"{name}_{x}" for x in ("score", "low", "high")), ends, strict=True)
+            )
+        frame = pd.DataFrame(columns)
+        if not (judged := self.halves.judged[rows]).all():
+            flags = dict.fromkeys(frame.select_dtypes(bool), "boolean")
+            frame = frame.astype(flags)[judged].reindex(frame.index)
+        return pd.concat([ids, frame], axis="columns")

@@ -1,108 +1,119 @@
-"""Cross-fitting: every row is judged by the same number of models, none of which saw it."""
+"""Train one method on the paired halves, and gather what its models say as one `ModelSet`."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import delayed, effective_n_jobs
 
-from rashomon_lab import sampling
-from rashomon_lab._support import progress
-from rashomon_lab.auditing.learners import Fold, Learner, Run
-from rashomon_lab.reading import Table
-from rashomon_lab.training import workers
+from rashomon_lab.auditing.halves import N_PARTS, Halves
+from rashomon_lab.estimators.thresholded import flagging, guarded_low_ambiguity
+from rashomon_lab.model_set import ModelSet, Validation, choose_threshold
+from rashomon_lab.sampling import take
+from rashomon_lab.settings import Settings
+from rashomon_lab.thresholds import Rule
+from rashomon_lab.training import Problem, train_sets
 
-N_FOLDS = 5
-MIN_PER_CLASS = 10  # two for each fold, and four in an average run's half of the other folds
+
+class Cut(NamedTuple):
+    """Where a method decides. With none of the three, it follows its procedure's own rule."""
+
+    threshold: float | None = None
+    flag_rate: float | None = None
+    low_ambiguity: bool = False
 
 
 class Votes(NamedTuple):
-    """One method's verdicts on the table's rows, followed by any new rows."""
+    """One method's votes, and the share of its training period's rows that its cuts flag."""
 
-    scores: np.ndarray  # (n_models, n_rows) in [0, 1]
-    decisions: np.ndarray  # (n_models, n_rows) of booleans
-    cuts: np.ndarray  # (N_FOLDS, n_models): each model's threshold
-    seconds: float  # CPU time that training took
+    models: ModelSet  # a model's threshold is the median of the cuts that its vote used
+    flag_rate: float
 
 
-@dataclass
+def problems(halves: Halves, X: Any, classes: Sequence[Any] | None = None) -> list[Problem]:
+    """What each period's runs train on and score. With `classes`, X stays as it is given."""
+    found = []
+    for period in halves.periods:
+        past, rows = period.past, period.rows
+        data = replace(halves.data, X=X, classes=classes or (0, 1))
+        data = replace(
+            data.take(past) if len(past) < len(data.y) else data, drawn=halves.drawn(past)
+        )
+        scored = data.X if len(rows) == len(past) else take(X, rows)
+        problem = Problem(data, scored, asked=~halves.drawn(rows))
+        found.append(problem if classes else replace(problem.encoded(), raw=None))
+    return found
+
+
+@dataclass(frozen=True)
 class Runs:
-    """A learner's runs on each fold, and the rows that each fold judges."""
+    """One procedure's runs in each period, with their scores of the rows that they did not draw."""
 
-    runs: list[list[Run]]
-    judged: list[np.ndarray]
+    halves: Halves
+    sets: list[ModelSet]
 
-    @property
-    def flag_cuts(self) -> np.ndarray:
-        return self._each("flag_cut")
+    @classmethod
+    def train(
+        cls,
+        halves: Halves,
+        each: list[Problem],
+        settings: Settings,
+        *,
+        refresh: bool = False,
+        **where: Any,
+    ) -> "Runs":
+        """Train a pair for each vote. With `refresh`, train the models that those would replace."""
+        requests = []
+        for k, (period, problem) in enumerate(zip(halves.periods, each, strict=True)):
+            if refresh:
+                drawn = halves.drawn(period.past) & halves.before_refresh(period.past)
+                problem = replace(problem, data=replace(problem.data, drawn=drawn))
+            seed = int(np.random.SeedSequence([halves.seed, k, refresh]).generate_state(1)[0])
+            requests.append((problem, replace(settings, n_models=2 * halves.n_models, seed=seed)))
+        done = dict(train_sets(requests, isolate=False, **where))
+        return cls(halves, [done[k] for k in range(len(requests))])
 
-    @property
-    def low_ambiguity_cuts(self) -> np.ndarray:
-        return self._each("low_ambiguity_cut")
+    def votes(self, cut: Cut) -> Votes:
+        """Every row's votes at this cut. A row that no model judges has scores of 0."""
+        m, n = self.halves.side.shape
+        scores, decided = np.zeros((m, n), np.float32), np.zeros((m, n), bool)
+        cuts: list[list[float]] = [[] for _ in range(m)]
+        flagged = []
+        for period, models in zip(self.halves.periods, self.sets, strict=True):
+            rows = period.rows
+            is_past, is_judged = (np.isin(rows, some) for some in period)
+            for run, unseen in enumerate(~self.halves.drawn(rows)):
+                own, used = self._decide(models, run, cut, rows, unseen & is_past)
+                judged = unseen & is_judged
+                scores[run % m, rows[judged]] = models.scores[run, judged]
+                decided[run % m, rows[judged]] = own[judged]
+                cuts[run % m] += used
+                flagged.append(own[unseen & is_past].mean())
+        seconds = 2 * sum(models.seconds for models in self.sets)
+        joined = ModelSet(scores, np.median(cuts, axis=1), seconds=seconds, decided=decided)
+        return Votes(joined, float(np.mean(flagged[-2 * m :])))
 
-    def votes(self, cuts: np.ndarray | float | None = None) -> Votes:
-        """The votes at the given cuts, or under the learner's own rule."""
-        chosen = self._each("own_cut")
-        chosen[:] = chosen if cuts is None else cuts
-        shape = (chosen.shape[1], sum(map(len, self.judged)))
-        scores, decisions = np.empty(shape, np.float32), np.empty(shape, bool)
-        for runs, rows, fold_cuts in zip(self.runs, self.judged, chosen, strict=True):
-            for k, run in enumerate(runs):
-                scores[k, rows] = run.scores
-                decisions[k, rows] = run.decisions if cuts is None else run.scores > fold_cuts[k]
-        return Votes(scores, decisions, chosen, float(self._each("seconds").sum()))
-
-    def _each(self, name: str) -> np.ndarray:
-        return np.array([[getattr(run, name) for run in runs] for runs in self.runs], dtype=float)
-
-
-class CrossFit:
-    """Stratified folds of the labelled rows. The first fold's models judge all the other rows."""
-
-    def __init__(self, table: Table, n_models: int, seed: int, n_jobs: int) -> None:
-        _check_counts(table)
-        self.n_models = n_models
-        self.n_jobs = min(effective_n_jobs(n_jobs), N_FOLDS * -(-n_models // 5))  # one a stack
-        self.labelled, self.y = np.flatnonzero(table.labelled), table.y
-        self.units = table.together if table.joined_by else None
-        dealing, *self.seeds = np.random.SeedSequence(seed).generate_state(1 + N_FOLDS).tolist()
-        data, rows = sampling.Data(np.empty(0), self.y, self.units), np.arange(len(self.y))
-        self.folds = sampling.folds(data, rows, N_FOLDS, np.random.default_rng(dealing))
-
-    def run(self, learner: Learner, description: str, flag_rate: float | None) -> Runs:
-        """Train `n_models` runs for each fold. Every learner gets the same folds and halves."""
-        fold_of = np.zeros(len(learner.features), dtype=int)
-        fold_of[self.labelled] = self.folds
-        folds = [
-            Fold(
-                training=self.labelled[others],
-                judged=np.flatnonzero(fold_of == k),
-                y=self.y[others],
-                units=None if self.units is None else self.units[others],
-                n_models=self.n_models,
-                seed=self.seeds[k],
-            )
-            for k, others in enumerate(self.folds != np.arange(N_FOLDS)[:, None])
-        ]
-        calls = (delayed(task)() for fold in folds for task in learner.tasks(fold, flag_rate))
-        pool = workers.pool(self.n_jobs, learner.family, return_as="generator")
-        done: list[Run] = []
-        with progress.bar(N_FOLDS * self.n_models, f"{description} models") as bar:
-            for runs in pool(calls):
-                done += runs
-                bar.update(len(runs))
-        by_fold = [done[k * self.n_models : (k + 1) * self.n_models] for k in range(N_FOLDS)]
-        return Runs(by_fold, [fold.judged for fold in folds])
-
-
-def _check_counts(table: Table) -> None:
-    for label, name in ((1, table.positive), (0, table.negative)):
-        rows = table.y == label
-        separate = len(np.unique(table.together[rows]))
-        if separate < MIN_PER_CLASS:
-            joined = " or ".join(table.joined_by)
-            counted = f", counting as one the rows that {joined}" if separate < rows.sum() else ""
-            raise ValueError(
-                f"The number of rows with {table.target} = {name!r} is {separate}{counted}. "
-                f"Five folds need at least {MIN_PER_CLASS} of each class: add more such rows."
-            )
+    def _decide(
+        self, models: ModelSet, run: int, cut: Cut, rows: np.ndarray, known: np.ndarray
+    ) -> tuple[np.ndarray, list[float]]:
+        """One run's decisions on `rows`, and its cuts. `known` are the past rows it never saw."""
+        scores, y, part = models.scores[run], self.halves.y[rows], self.halves.part[rows]
+        if cut == Cut():
+            return models.says_yes[run], [models.thresholds[run]]
+        rule: Rule | float = cut.threshold or guarded_low_ambiguity
+        if cut.flag_rate is not None:
+            rule = flagging(cut.flag_rate)
+        if cut.threshold or (cut.low_ambiguity and len(models.validation[run][0].labels)):
+            chosen = choose_threshold(rule, models.validation[run])
+            return scores > chosen, [chosen]
+        by_part = []
+        for k in range(N_PARTS):  # no row helps to set the cut that judges it
+            sample = known & (part != k)
+            # Eq. 12 gets no more labels than a model's own validation fifth would hold.
+            if (
+                cut.low_ambiguity
+                and np.unique(y[fifth := known & (part == (k + 1) % N_PARTS)]).size > 1
+            ):
+                sample = fifth
+            by_part.append(choose_threshold(rule, [Validation(scores[sample], y[sample], np.nan)]))
+        return scores > np.array(by_part)[part], by_part

@@ -8,6 +8,7 @@ needs when called, so that `--help` stays instant, and refuses bad input by rais
 import argparse
 import io
 import pkgutil
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -16,6 +17,7 @@ from typing import NoReturn, TypeAlias
 from rashomon_lab import __version__
 
 Commands: TypeAlias = "argparse._SubParsersAction[Parser]"
+_NO_MEMORY = re.compile("bad_alloc|(not|n.t) allocate memory")  # in LightGBM's and torch's words
 
 
 class Parser(argparse.ArgumentParser):
@@ -40,9 +42,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="replace")
     try:
         return arguments.handler(arguments) or 0
-    except (ValueError, OSError) as error:
-        print(f"rashomon-lab {arguments.command}: {error}", file=sys.stderr)
-        return 2
+    except Exception as error:
+        said = " ".join([str(error), *getattr(error, "__notes__", ())])
+        no_memory = isinstance(error, MemoryError) or _NO_MEMORY.search(said)
+        if no_memory:
+            said = "There is not enough memory. Try fewer rows, columns, models or --jobs."
+        elif not isinstance(error, ValueError | OSError):
+            raise
+        print(f"rashomon-lab {arguments.command}: {said}", file=sys.stderr)
+        return 1 if no_memory or isinstance(error, ChildProcessError) else 2
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
         return 130

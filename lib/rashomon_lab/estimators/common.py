@@ -1,25 +1,31 @@
-"""What the estimators share: two classes of any type, seeds, and scores from any classifier."""
+"""What the estimators share: two classes of any type, groups, and seeds."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
+
+from rashomon_lab.sampling import Data
+from rashomon_lab.training.problem import beside, checked_data
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
     """A classifier for exactly two classes."""
 
-    def _learn_classes(self, y: Any) -> np.ndarray:
-        """Set `classes_`, and return each row's place in it, (n_samples,) of 0 and 1."""
+    # Under scikit-learn's metadata routing, a pipeline or a search then passes `groups` on.
+    __metadata_request__fit = {"groups": True}
+
+    def _data(self, X: Any, y: Any, groups: Any) -> Data:
+        """Set `classes_`, and return the rows with each one's place in it as their label."""
         name = type(self).__name__
         if y is None:
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-        y = column_or_1d(y, warn=True)
+        y = column_or_1d(beside(X, y, "y") if isinstance(y, pd.Series) else y, warn=True)
         codes, classes = pd.factorize(y, sort=True)
         if (codes < 0).any() or (classes.dtype.kind == "f" and np.isinf(classes).any()):
             raise ValueError(
@@ -36,7 +42,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"y has {len(classes)} class, but {name} needs rows of two.")
         self.classes_ = classes
-        return np.asarray(codes)
+        return replace(checked_data(X, codes, groups), classes=classes)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -49,16 +55,3 @@ def seed_of(random_state: Any) -> int:
     if isinstance(random_state, Integral):
         return int(random_state)
     return int(check_random_state(random_state).randint(2**31 - 1))
-
-
-def positive_scores(classifier: Any, X: Any, positive: Any) -> np.ndarray:
-    """A fitted classifier's scores for the class `positive`, (n_samples,) in [0, 1].
-
-    They are its probabilities or, failing that, its squashed margins, or else its decisions.
-    """
-    place = list(classifier.classes_).index(positive)
-    if hasattr(classifier, "predict_proba"):
-        return np.clip(np.asarray(classifier.predict_proba(X), dtype=float)[:, place], 0, 1)
-    if hasattr(classifier, "decision_function"):
-        return np.asarray(expit((2 * place - 1) * np.ravel(classifier.decision_function(X))))
-    return np.asarray(classifier.predict(X) == positive, dtype=float)

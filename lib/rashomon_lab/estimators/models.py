@@ -1,17 +1,24 @@
 """One network, one booster or one steady model, behind scikit-learn's interface."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rashomon_lab import metrics
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.estimators.common import BinaryClassifier, seed_of
-from rashomon_lab.losses import LossFunction
+from rashomon_lab.losses import LossLike
+from rashomon_lab.procedures import Fit, settings_of
+from rashomon_lab.reading import as_frame
 from rashomon_lab.settings import Settings
+from rashomon_lab.trainers.own import FlagsNobodyWarning
 from rashomon_lab.training import fit_one
+
+LEAST_RECALL = 0.1  # a classifier that finds less of the rarer class is as good as constant
 
 
 class _Trained(BinaryClassifier):
@@ -25,29 +32,28 @@ class _Trained(BinaryClassifier):
         if given.get("batch_size", 0) is None:
             given["batch_size"] = int(np.clip(n_samples // 20, 4, 256))
         seed = seed_of(given.pop("random_state"))
-        return Settings(**given, **self._fixed, seed=seed)
+        return settings_of(**given, **self._fixed, seed=seed)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train on X (n_samples, n_features), which may hold text and gaps, and y (n_samples,).
 
         Rows with the same value in `groups` (n_samples,) are never split apart.
         """
-        X = self._checked(X, reset=True)
-        labels = self._learn_classes(y)
-        check_consistent_length(X, labels)
-        settings = self.settings(len(labels))
-        self.encoder_ = Encoder().fit(X)
-        fit = fit_one(self.encoder_.transform(X), labels, settings, groups)
+        data = self._data(self._checked(X, reset=True), y, groups)
+        settings = self.settings(len(data.y))
+        self.encoder_ = Encoder().fit(data.X)
+        fit = fit_one(self.encoder_.data(data), settings)
         self.model_ = fit.model
         if settings.procedure == "split":
             self.validation_scores_ = fit.validation_scores
             self.validation_labels_ = fit.validation_labels
+        _warn_if_nobody_is_flagged(fit, self)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The score of each of `classes_`, (n_samples, 2)."""
         check_is_fitted(self, "model_")
-        encoded = self.encoder_.transform(self._checked(X, reset=False))
+        encoded = self.encoder_.numbered(self._checked(X, reset=False))
         scores = np.asarray(self.model_.predict(encoded), dtype=float)
         return np.column_stack([1 - scores, scores])
 
@@ -57,7 +63,7 @@ class _Trained(BinaryClassifier):
         return np.asarray(self.classes_[says_yes.astype(int)])
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        if isinstance(X, pd.DataFrame):
+        if isinstance(X := as_frame(X), pd.DataFrame):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         if isinstance(X, list | tuple):  # NumPy would turn numbers beside text into text
             X = np.array(X, dtype=object)
@@ -67,6 +73,22 @@ class _Trained(BinaryClassifier):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _warn_if_nobody_is_flagged(fit: Fit, estimator: _Trained) -> None:
+    scores, y = fit.validation_scores, fit.validation_labels
+    rarer = int(y.mean() <= 0.5)
+    found, auc = metrics.recall([scores > 0.5], y, rarer)[0], metrics.auc(scores, y)
+    if found < LEAST_RECALL and auc > 0.7 and metrics.beats_chance(auc, y, errors=3):
+        label, name = estimator.classes_.tolist()[rarer], type(estimator).__name__
+        warnings.warn(
+            f"{name} flags almost nobody: at a score of 0.5 it finds {found:.0%} of the held-out "
+            f"rows of class {label!r}, although its scores rank them well (AUC {auc:.2f}). To flag "
+            f"those that score highest, use ThresholdClassifier({name}(...), "
+            f"flag_rate={np.mean(y == rarer):.2g}, pos_label={label!r}).",
+            FlagsNobodyWarning,
+            stacklevel=3,
+        )
 
 
 class NetworkClassifier(_Trained):
@@ -81,7 +103,7 @@ class NetworkClassifier(_Trained):
 
     def __init__(
         self,
-        loss: str | LossFunction = "cross_entropy",
+        loss: LossLike = "cross_entropy",
         s: float = 0.1,
         hidden: int = 64,
         layers: int = 2,
@@ -117,7 +139,7 @@ class BoostedClassifier(_Trained):
 
     def __init__(
         self,
-        loss: str = "cross_entropy",
+        loss: LossLike = "cross_entropy",
         s: float = 0.1,
         n_estimators: int = 100,
         learning_rate: float = 0.1,

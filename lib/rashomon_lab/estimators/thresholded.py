@@ -1,24 +1,27 @@
 """Give any classifier a threshold that is chosen on rows which it was not fitted to."""
 
 import warnings
-from typing import Any, Self
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
-from sklearn.utils import Tags, _safe_indexing, get_tags, indexable
+from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import check_is_fitted
 
 from rashomon_lab import thresholds
 from rashomon_lab._support.arrays import check_share
-from rashomon_lab.estimators.common import BinaryClassifier, positive_scores, seed_of
-from rashomon_lab.estimators.models import BoostedClassifier, NetworkClassifier
+from rashomon_lab.estimators.common import BinaryClassifier, seed_of
+from rashomon_lab.estimators.models import LEAST_RECALL, BoostedClassifier, NetworkClassifier
 from rashomon_lab.metrics import GRID
-from rashomon_lab.sampling import Job, check_classes
+from rashomon_lab.model_set import Validation, choose_threshold
+from rashomon_lab.reading.labels import usual_positive
+from rashomon_lab.sampling import Data, folds
 from rashomon_lab.settings import Settings
-from rashomon_lab.training import checked_data
-
-LEAST_RECALL = 0.1  # a classifier that finds less of the rarer class is as good as constant
+from rashomon_lab.trainers.own import Own, has_scores
+from rashomon_lab.training import Problem, fit_one, train_sets
 
 
 def nearest_flag_rate(scores: np.ndarray, rate: float) -> float:
@@ -27,6 +30,11 @@ def nearest_flag_rate(scores: np.ndarray, rate: float) -> float:
     if np.mean(scores >= cut) - rate < rate - np.mean(scores > cut):
         return float(cut + np.max(scores[scores < cut], initial=-1e-6)) / 2
     return cut
+
+
+def flagging(rate: float) -> thresholds.Rule:
+    """The rule that flags this share of rows."""
+    return lambda scores, _: nearest_flag_rate(scores, rate)
 
 
 def guarded_low_ambiguity(
@@ -57,11 +65,20 @@ def guarded_low_ambiguity(
     return thresholds.low_ambiguity(scores, labels, delta, gamma, min_recall_ratio, grid)
 
 
+def _out_of_fold(data: Data, settings: Settings) -> np.ndarray:
+    """Each row's score from a model of the other folds, of which there are `n_models`."""
+    rows, count = np.arange(len(data.y)), settings.n_models
+    asked = folds(data, rows, count, np.random.default_rng(settings.seed)) == np.c_[:count]
+    ((_, models),) = train_sets([(Problem(replace(data, drawn=~asked), data.X, asked), settings)])
+    return np.asarray(models.scores.sum(axis=0))
+
+
 class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
     """Fits `estimator` to 80% of the rows, and applies a rule to its scores on the other 20%."""
 
     estimator: Any
     random_state: Any
+    cv: int | None = None
 
     def _rule(self) -> thresholds.Rule | float:
         """The checked rule, or a threshold that needs no rows."""
@@ -70,44 +87,34 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit the estimator and choose `threshold_`. Rows that share a group stay together."""
         rule = self._rule()
-        if not any(hasattr(self.estimator, m) for m in ("predict_proba", "decision_function")):
+        if not has_scores(self.estimator):
             raise ValueError(
                 f"{self.estimator!r} gives no scores to set a threshold on. "
                 "Pass a classifier that has `predict_proba` or `decision_function`."
             )
-        codes = self._learn_classes(y)
-        X, y = indexable(X, self.classes_[codes])
-        self.pos_label_ = self._flagged(codes)
-        is_positive = y == self.pos_label_
+        data = self._data(indexable(X)[0], y, groups)
+        self.pos_label_ = self._flagged(data.y)
         estimator, seed = clone(self.estimator), seed_of(self.random_state)
-        rows = held_out = np.arange(len(y))
         splits_itself = isinstance(estimator, NetworkClassifier | BoostedClassifier)
         if splits_itself:  # its own 20% serves, and must vary with both seeds
             both = np.random.SeedSequence([seed, seed_of(estimator.random_state)])
             estimator.set_params(random_state=int(both.generate_state(1)[0]))
-        elif callable(rule):
-            data = checked_data(rows[:, None], codes, groups)
-            check_classes(data, "same")
-            rows, held_out = Job(Settings(seed=seed)).split(data)
-        passed = groups is not None and has_fit_parameter(estimator, "groups")
-        extra = {"groups": np.asarray(groups)[rows]} if passed else {}
-        whole = len(rows) == len(y)
-        self.estimator_ = estimator.fit(X if whole else _safe_indexing(X, rows), y[rows], **extra)
+        whole = Settings(estimator, "whole", seed=seed, fixed=("init",))
+        holds_out = callable(rule) and not splits_itself and not self.cv
+        fit = fit_one(data, replace(whole, procedure="split") if holds_out else whole)
+        self.estimator_ = estimator = cast(Own, fit.model).estimator
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(estimator, name):
                 setattr(self, name, getattr(estimator, name))
-        if not callable(rule):
-            self.threshold_ = rule
-            return self
-        if not splits_itself:
-            scores = positive_scores(estimator, _safe_indexing(X, held_out), self.pos_label_)
-            labels = is_positive[held_out]
-        elif self.pos_label_ == self.classes_[1]:
+        scores, labels = fit.validation_scores, fit.validation_labels
+        if self.cv:
+            scores, labels = _out_of_fold(data, replace(whole, n_models=self.cv)), data.y
+        elif splits_itself:
             scores, labels = estimator.validation_scores_, estimator.validation_labels_
-        else:
-            scores, labels = 1 - estimator.validation_scores_, 1 - estimator.validation_labels_
-        self.threshold_ = rule(scores, labels)
-        if np.ptp(1 * (scores > self.threshold_)) == 0:
+        if self.pos_label_ != self.classes_[1]:
+            scores, labels = 1 - scores, 1 - labels
+        self.threshold_ = choose_threshold(rule, [Validation(scores, labels, np.nan)])
+        if callable(rule) and np.ptp(1 * (scores > self.threshold_)) == 0:
             warnings.warn(
                 f"At the chosen threshold, {self.threshold_:.3g}, every validation row gets the "
                 "same decision. Such a classifier has no ambiguity, and no use.",
@@ -118,7 +125,7 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
     def predict(self, X: Any) -> np.ndarray:
         """The positive class where its score is strictly above `threshold_`, (n_samples,)."""
         check_is_fitted(self, "threshold_")
-        says_yes = positive_scores(self.estimator_, X, self.pos_label_) > self.threshold_
+        says_yes = Own(self.estimator_, self.pos_label_).predict(X) > self.threshold_
         second = says_yes == (self.pos_label_ == self.classes_[1])
         return np.asarray(self.classes_[second.astype(int)])
 
@@ -132,7 +139,7 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
     def decision_function(self, X: Any) -> np.ndarray:
         """The score's distance from the threshold, (n_samples,): above 0 for the second class."""
         check_is_fitted(self, "threshold_")
-        margin = positive_scores(self.estimator_, X, self.pos_label_) - self.threshold_
+        margin = Own(self.estimator_, self.pos_label_).predict(X) - self.threshold_
         return margin if self.pos_label_ == self.classes_[1] else -margin
 
     def _flagged(self, codes: np.ndarray) -> Any:
@@ -180,6 +187,7 @@ class ThresholdClassifier(_Thresholded):
     It says `pos_label` above a fixed `threshold`, or for the share `flag_rate` of rows that score
     highest. As in an audit, that is by default 1, true or yes, or else the rarer class. With
     neither cut, it takes the most accurate threshold, as the paper's standard procedure does.
+    With `cv`, the estimator fits all rows, and the cut is chosen on the scores of so many folds.
     """
 
     def __init__(
@@ -189,22 +197,28 @@ class ThresholdClassifier(_Thresholded):
         flag_rate: float | None = None,
         pos_label: Any = None,
         random_state: Any = 0,
+        cv: int | None = None,
     ) -> None:
         self.estimator = estimator
         self.threshold = threshold
         self.flag_rate = flag_rate
         self.pos_label = pos_label
+        self.cv = cv
         self.random_state = random_state
 
     def _rule(self) -> thresholds.Rule | float:
         check_operating_point(self.threshold, self.flag_rate)
-        if (rate := self.flag_rate) is not None:
-            return lambda scores, _: nearest_flag_rate(scores, rate)
+        if self.cv is not None and not (isinstance(self.cv, Integral) and self.cv >= 2):
+            raise ValueError(
+                f"cv={self.cv!r}, but it must be None or a number of folds, 2 or more."
+            )
+        if self.cv and self.threshold is not None:
+            raise ValueError("cv would have no effect beside a fixed threshold. Leave it out.")
+        if self.flag_rate is not None:
+            return flagging(self.flag_rate)
         return thresholds.max_accuracy if self.threshold is None else self.threshold
 
     def _flagged(self, codes: np.ndarray) -> Any:
-        from rashomon_lab.reading.labels import usual_positive
-
         classes = self.classes_.tolist()
         if self.pos_label is None:
             return usual_positive(dict(zip(classes, np.bincount(codes), strict=True)))

@@ -9,7 +9,6 @@ import pandas as pd
 
 from rashomon_lab import datasets, metrics
 from rashomon_lab.model_set import ModelSet
-from rashomon_lab.sampling import Data
 from rashomon_lab.settings import Settings
 from rashomon_lab.splits import training_seed
 from rashomon_lab.study import Measure, Study, measures
@@ -89,7 +88,7 @@ def on_disjoint_sets(study: Study, methods: Methods, name: str, repetitions: int
         shares = zip(
             *(np.split(a, study.n_models) for a in (pool.data.X, pool.data.y)), strict=True
         )
-        problems = [Problem(Data(X, y), pool.X_test) for X, y in shares]
+        problems = [Problem(replace(pool.data, X=X, y=y), pool.X_test) for X, y in shares]
         found = []
         for label, given in methods.items():
             one = Settings.of(**{"epochs": study.epochs, **given, "n_models": 1})

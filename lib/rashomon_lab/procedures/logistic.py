@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
-from threadpoolctl import threadpool_limits
 
 from rashomon_lab.losses import CrossEntropy, sigmoid
 from rashomon_lab.procedures import Fit
 from rashomon_lab.sampling import Data, Job
+from rashomon_lab.settings import Settings
 
 THRESHOLD = 0.5
 
@@ -33,6 +33,11 @@ class Linear:
         return sigmoid(self.logits(X))
 
 
+def uses(settings: Settings) -> set[str]:
+    """It has no setting of its own."""
+    return set()
+
+
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     """One model for each job. Its validation scores come from a second fit, on 80% of the rows."""
 
@@ -42,10 +47,9 @@ def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
         return Linear(model.coef_[0], float(model.intercept_[0]))
 
     fits = []
-    with threadpool_limits(1):
-        for job in jobs:
-            rows, held_out = job.split(data)
-            logits, y = train(rows).logits(data.X[held_out]), data.y[held_out]
-            loss = float(CrossEntropy().value(logits, y))
-            fits.append(Fit(train(job.rows(data)), sigmoid(logits), y, loss))
+    for job in jobs:
+        rows, held_out = job.split(data)
+        logits, y = train(rows).logits(data.X[held_out]), data.y[held_out]
+        loss = float(CrossEntropy().value(logits, y))
+        fits.append(Fit(train(job.rows(data)), sigmoid(logits), y, loss))
     return fits

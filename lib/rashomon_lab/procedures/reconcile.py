@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rashomon_lab.procedures import Fit, split
-from rashomon_lab.sampling import Data, Job
+from rashomon_lab.sampling import Data, Job, take
 
 THRESHOLD = 0.5
+uses = split.uses
 EPSILON, ALPHA = 0.05, 0.05  # done when fewer than ALPHA of the rows differ by more than EPSILON
 
 
@@ -84,10 +85,10 @@ def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
 
 def _fit(data: Data, job: Job) -> Fit:
     rows, aside = job.split(data)
-    own = Data(data.X[rows], data.y[rows], None if data.units is None else data.units[rows])
+    own = data.take(rows)
     settings = replace(job.settings, protocol="same")  # `own` is already the run's share
     pair = split.fit(own, [Job(settings, job.run, 2 * job.member + k) for k in (0, 1)])
-    scores, y = np.array([member.predict(data.X[aside]) for member in pair]), data.y[aside]
+    scores, y = np.array([member.predict(take(data.X, aside)) for member in pair]), data.y[aside]
     patches = find_patches(scores, y)
     loss = float(np.mean([member.validation_loss for member in pair]))
     return Fit(Reconciled(pair, patches), apply_patches(scores, patches).mean(0), y, loss)

@@ -3,18 +3,31 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import logit
 
-from rashomon_lab.losses import Loss, make_loss, sigmoid
+from rashomon_lab.losses import CrossEntropy, Loss, make_loss, sigmoid
 from rashomon_lab.procedures import Fit
-from rashomon_lab.sampling import Data, Job
-from rashomon_lab.settings import Settings
+from rashomon_lab.sampling import Data, Job, take
+from rashomon_lab.settings import OWN, Settings
 
 Splits = Sequence[tuple[np.ndarray, np.ndarray]]
+_NETWORK = ("hidden", "layers", "epochs", "patience", "batch_size", "optimizer", "device")
+_USES = {
+    "mlp": {"loss", "class_weight", "learning_rate", "weight_decay", *_NETWORK},
+    "lightgbm": {"loss", "class_weight", "learning_rate", "n_estimators", "max_depth"},
+    OWN: set(),
+}
+
+
+def uses(settings: Settings) -> set[str]:
+    """The family's hyperparameters, and `s` if the loss may have a tilt."""
+    tilted = settings.loss == "tilted" or isinstance(settings.loss, type)
+    return _USES[settings.family] | ({"s"} if tilted else set())
 
 
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     """Train each job on its own split. No model is refitted on its validation rows."""
-    train = _networks if jobs[0].settings.model == "mlp" else _boosters
+    train = {"mlp": _networks, "lightgbm": _boosters, OWN: _estimators}[jobs[0].settings.family]
     return train(data, jobs, [job.split(data) for job in jobs])
 
 
@@ -28,15 +41,16 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
 
     # Jobs train together when they have equally many rows and one loss. They usually do, except
     # when rows come in units or class weights differ from run to run.
-    alike: dict[tuple[int, int, Loss], list[int]] = {}
+    losses = [
+        _loss(job.settings, data.y[rows]) for job, (rows, _) in zip(jobs, splits, strict=True)
+    ]
+    alike: dict[tuple[int, int, float], list[int]] = {}
     for k, (rows, held_out) in enumerate(splits):
-        key = (len(rows), len(held_out), _loss(jobs[k].settings, data.y[rows]))
-        alike.setdefault(key, []).append(k)
+        alike.setdefault((len(rows), len(held_out), losses[k].positive_weight), []).append(k)
 
-    shared = ("hidden", "layers", "epochs", "patience", "batch_size", "optimizer", "device")
-    options = {name: getattr(jobs[0].settings, name) for name in shared}
+    options = {name: getattr(jobs[0].settings, name) for name in _NETWORK}
     fits = {}
-    for (*_, loss), positions in alike.items():
+    for positions in alike.values():
         members = [
             Member(
                 rows=splits[k][0],
@@ -48,7 +62,7 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
             )
             for k in positions
         ]
-        networks = train_stack(data.X, data.y, members, loss, **options)
+        networks = train_stack(data.X, data.y, members, losses[positions[0]], **options)
         for k, network in zip(positions, networks, strict=True):
             scores = sigmoid(network.held_out_logits)
             fits[k] = Fit(network, scores, data.y[splits[k][1]], network.loss)
@@ -73,4 +87,16 @@ def _boosters(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
         )
         logits = booster.logits(data.X[held_out])
         fits.append(Fit(booster, sigmoid(logits), labels, float(loss.value(logits, labels))))
+    return fits
+
+
+def _estimators(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
+    from rashomon_lab.trainers.own import train_estimator
+
+    fits = []
+    for job, (rows, held_out) in zip(jobs, splits, strict=True):
+        model = train_estimator(data.take(rows), job)
+        scores, labels = model.predict(take(data.X, held_out)), data.y[held_out]
+        loss = CrossEntropy().value(logit(scores.clip(1e-7, 1 - 1e-7)), labels)
+        fits.append(Fit(model, scores, labels, float(loss), model.threshold))
     return fits

@@ -3,10 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from rashomon_lab.procedures.split import fit
+from rashomon_lab.procedures import split
 from rashomon_lab.sampling import Job
+from rashomon_lab.settings import Settings
 
-__all__ = ["fit", "search_space", "trials"]
+fit = split.fit
+_SEARCHED = {"hidden", "layers", "learning_rate", "weight_decay", "n_estimators", "max_depth"}
+
+
+def uses(settings: Settings) -> set[str]:
+    """The settings of T_split, but for those that the search sets itself."""
+    return split.uses(settings) - _SEARCHED | {"n_trials"}
 
 
 def search_space(model: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The two engines: a batched network, and LightGBM on shared bins.
+"""The engines: a batched network, LightGBM on shared bins, and a user's own estimator.
 
-This file imports neither, so that a worker of one family never loads the other.
+This file imports none of them, so that a worker of one family loads no other.
 """

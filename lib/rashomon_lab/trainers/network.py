@@ -5,13 +5,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import torch
-from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
+from rashomon_lab._support.threads import one_thread
 from rashomon_lab.losses import Loss, sigmoid
 from rashomon_lab.trainers.stack import Optimizer, Stack, initial_parameters, layer_views
 
@@ -42,7 +41,6 @@ class Network:
 
     parameters: np.ndarray
     widths: tuple[int, ...]
-    activation: str
     epochs: int  # how many were run
     loss: float  # infinite if no epoch was finite, NaN without held-out rows
     held_out_logits: np.ndarray
@@ -54,7 +52,7 @@ class Network:
         # Whole blocks only, so that a row's rounding does not depend on the rows beside it.
         rows = np.arange(-(-len(X) // _BLOCK) * _BLOCK).clip(max=len(X) - 1)
         with _one_thread():
-            stack = Stack(torch.tensor(self.parameters[None]), self.widths, self.activation)
+            stack = Stack(torch.tensor(self.parameters[None]), self.widths)
             logits = stack.logits(_resident(X, "cpu"), _batches(rows[None], _BLOCK, "cpu"))
         return logits[0, : len(X)].astype(float)
 
@@ -81,7 +79,6 @@ def train_stack(
     *,
     hidden: int = 64,
     layers: int = 2,
-    activation: str = "relu",
     epochs: int = 50,
     patience: int | None = 5,
     batch_size: int = 256,
@@ -108,7 +105,7 @@ def train_stack(
 
     with _one_thread():
         table = _resident(X, device)
-        engine = _start(members, widths, activation, optimizer, decay_biases, device)
+        engine = _start(members, widths, optimizer, decay_biases, device)
         for epoch in range(epochs):
             shuffled = _shuffle([members[k] for k in active], y)
             batches = zip(*(_batches(part, batch_size, device) for part in shuffled), strict=True)
@@ -137,7 +134,7 @@ def train_stack(
                 active = [active[i] for i in going]
 
     return [
-        Network(parameters, widths, activation, int(ran[k]), value, logits)
+        Network(parameters, widths, int(ran[k]), value, logits)
         for k, (value, _, parameters, logits) in sorted(best.items())
     ]
 
@@ -145,7 +142,6 @@ def train_stack(
 def _start(
     members: Sequence[Member],
     widths: Sequence[int],
-    activation: str,
     optimizer: str,
     decay_biases: bool,
     device: str,
@@ -161,7 +157,7 @@ def _start(
         decay = decay.expand_as(parameters).clone()
         for _, biases in layer_views(decay, widths):
             biases.zero_()
-    stack = Stack(parameters, widths, activation)
+    stack = Stack(parameters, widths)
     return Optimizer(stack, optimizer, column("learning_rate"), decay, column("group_lasso"))
 
 
@@ -199,9 +195,6 @@ def _resident(X: np.ndarray, device: str) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(X, dtype=np.float32)).to(device)
 
 
-_thread_pools = cache(ThreadpoolController)
-
-
 @contextmanager
 def _one_thread() -> Iterator[None]:
     """Compute on one thread, so that results cannot depend on the number of cores.
@@ -213,7 +206,7 @@ def _one_thread() -> Iterator[None]:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     try:
-        with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="ignore"):
+        with one_thread(), np.errstate(all="ignore"):
             yield
     finally:
         torch.set_flush_denormal(was_flushing)

@@ -56,9 +56,8 @@ class Passes:
 
         layers = layer_views(stack.parameters, stack.widths)
         gradients = layer_views(stack.gradients, stack.widths)
-        silu = stack.activation == "silu"
         sums = [buffer(width) for width in stack.widths[1:]]
-        inputs = [buffer(stack.widths[0])] + [z.clone() if silu else z for z in sums[:-1]]
+        inputs = [buffer(stack.widths[0])] + sums[:-1]
         self.features = inputs[0].flatten(0, 1)
         self.logits = sums[-1][..., 0]
 
@@ -66,8 +65,7 @@ class Passes:
         for k, (weights, biases) in enumerate(layers):
             self.forward += [_product(inputs[k], weights, sums[k]), partial(sums[k].add_, biases)]
             if k + 1 < len(layers):
-                smooth = partial(torch.ops.aten.silu.out, sums[k], out=inputs[k + 1])
-                self.forward.append(smooth if silu else sums[k].relu_)
+                self.forward.append(sums[k].relu_)
 
         # `delta` is the loss's derivative with respect to a layer's sums. Hidden layers share
         # one width and take turns with two buffers, which keeps the stack in the cache.
@@ -85,12 +83,8 @@ class Passes:
             weights, below = layers[k][0].mT, spare[k % 2]
             outer = partial(torch.mul, delta, weights, out=below)
             self.backward.append(outer if delta.shape[2] == 1 else _product(delta, weights, below))
-            through = (
-                partial(torch.ops.aten.silu_backward.grad_input, below, sums[k - 1])
-                if silu
-                else partial(torch.ops.aten.threshold_backward.grad_input, below, sums[k - 1], 0)
-            )
-            self.backward.append(partial(through, grad_input=below))
+            through_relu = torch.ops.aten.threshold_backward.grad_input
+            self.backward.append(partial(through_relu, below, sums[k - 1], 0, grad_input=below))
             delta = below
 
     def run_forward(self, X: Tensor, rows: Tensor) -> None:
@@ -103,8 +97,8 @@ class Passes:
 class Stack:
     """MLPs of layer sizes `widths`, from (n_members, n_parameters) `parameters`."""
 
-    def __init__(self, parameters: Tensor, widths: Sequence[int], activation: str) -> None:
-        self.parameters, self.widths, self.activation = parameters, tuple(widths), activation
+    def __init__(self, parameters: Tensor, widths: Sequence[int]) -> None:
+        self.parameters, self.widths = parameters, tuple(widths)
         self.gradients = torch.empty_like(parameters)
         self._passes: dict[int, Passes] = {}
 
@@ -154,7 +148,7 @@ class Optimizer:
         """Shrink the stack to the members at these positions."""
         index = torch.as_tensor(members, device=self.rates.device)
         old = self.stack
-        self.stack = Stack(old.parameters[index], old.widths, old.activation)
+        self.stack = Stack(old.parameters[index], old.widths)
         for name in ("rates", "decay", "lasso", "update", "mean", "square"):
             setattr(self, name, getattr(self, name)[index])
 

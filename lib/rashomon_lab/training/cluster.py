@@ -42,7 +42,7 @@ def run_on_cluster(
     scheduler: str,
     **options: Any,
 ) -> Iterator[Any]:
-    """Yield `function(position, work, *tables[name])` for each `(name, work)` in `tasks`."""
+    """Yield `function(position, work, tables[name])` for each `(name, work)` in `tasks`."""
     plugin = f"rashomon-lab-{uuid.uuid4().hex}"
     with connect(scheduler) as client:
         backend = _Backend(client=client, wait_for_workers_timeout=60)
@@ -58,4 +58,4 @@ def run_on_cluster(
 
 def _call(function: Callable[..., Any], position: int, plugin: str, table: str, work: Any) -> Any:
     held: Any = get_worker().plugins[plugin]
-    return function(position, work, *held.tables[table])
+    return function(position, work, held.tables[table])

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rashomon_lab import procedures, thresholds
+from rashomon_lab import procedures
 from rashomon_lab.model_set import ModelSet, Validation
 from rashomon_lab.sampling import Job
 from rashomon_lab.settings import Settings
@@ -18,6 +18,7 @@ from rashomon_lab.training.cache import Arrays
 # On a CPU, five members share the cost of each call and still fit in the cache. A GPU is idle
 # without many more.
 _STACK_SIZE = {"cpu": 5, "cuda": 100}
+_UNSHARED = {*procedures.FREE, "model", "loss"}  # these two are alike in all of a plan's jobs
 
 
 def plan(settings: Settings) -> list[list[Job]]:
@@ -33,9 +34,7 @@ def plan(settings: Settings) -> list[list[Job]]:
     for member in range(settings.ensemble):
         for run in range(settings.n_models):
             for job in trials(Job(single, run, member)):
-                shared = [
-                    kv for kv in job.settings.changed().items() if kv[0] not in procedures.FREE
-                ]
+                shared = [kv for kv in job.settings.changed().items() if kv[0] not in _UNSHARED]
                 alike.setdefault((member if device == "cpu" else 0, *shared), []).append(job)
     return [
         [jobs[k] for k in part]
@@ -48,6 +47,7 @@ def best_trials(outcomes: Iterable[tuple[Job, float]]) -> dict[tuple[int, int], 
     """The job with the least validation loss for each (run, member). The earlier wins a tie."""
     best: dict[tuple[int, int], tuple[float, int, Job]] = {}
     for job, loss in outcomes:
+        loss = 0.0 if job.settings.procedure == "whole" else loss  # which holds no row out
         entry = (loss if np.isfinite(loss) else np.inf, job.trial, job)
         best[job.run, job.member] = min(best.get((job.run, job.member), entry), entry, key=_rank)
     for loss, _, job in best.values():
@@ -60,31 +60,34 @@ def best_trials(outcomes: Iterable[tuple[Job, float]]) -> dict[tuple[int, int], 
 
 
 def assemble(settings: Settings, stacks: list[list[Job]], results: Sequence[Arrays]) -> ModelSet:
-    """Keep each member's best trial, average each run's members, and choose the thresholds."""
-    found: dict[Job, tuple[np.ndarray, Validation]] = {}
+    """Keep each member's best trial, and average each run's members."""
+    found: dict[Job, tuple[Arrays, int]] = {}
+    validation: dict[Job, Validation] = {}
     for jobs, result in zip(stacks, results, strict=True):
         edges = np.cumsum(result["validation_sizes"])[:-1]
         scores, labels = (np.split(result[f"validation_{x}"], edges) for x in ("scores", "labels"))
         for k, job in enumerate(jobs):
-            validation = Validation(scores[k].astype(float), labels[k], float(result["losses"][k]))
-            found[job] = (result["scores"][k], validation)
-    best = best_trials((job, validation.loss) for job, (_, validation) in found.items())
-    runs = [
-        [found[best[run, member]] for member in range(settings.ensemble)]
-        for run in range(settings.n_models)
-    ]
-    members = np.array([[scores for scores, _ in run] for run in runs])
-    models = ModelSet(
+            found[job] = result, k
+            validation[job] = Validation(
+                scores[k].astype(float), labels[k], float(result["losses"][k])
+            )
+    best = best_trials((job, own.loss) for job, own in validation.items())
+    runs = [[best[run, k] for k in range(settings.ensemble)] for run in range(settings.n_models)]
+
+    def each(name: str) -> np.ndarray:
+        return np.array(
+            [[result[name][k] for result, k in map(found.__getitem__, run)] for run in runs]
+        )
+
+    members, single = each("scores"), settings.ensemble == 1
+    return ModelSet(
         scores=members.mean(1, dtype=float),
-        thresholds=np.full(len(runs), 0.5),
-        validation=[[validation for _, validation in run] for run in runs],
-        votes=(members > 0.5).sum(1) if settings.ensemble > 1 else None,
+        thresholds=each("thresholds")[:, 0] if single else np.full(len(runs), 0.5),
+        validation=[[validation[job] for job in run] for run in runs],
+        votes=None if single else (members > 0.5).sum(1),
         seconds=float(sum(result["seconds"] for result in results)) / len(runs),
+        decided=each("decided")[:, 0] if single and "decided" in results[0] else None,
     )
-    if settings.ensemble > 1:
-        return models
-    rule = getattr(procedures.find(settings), "THRESHOLD", thresholds.max_accuracy)
-    return models.with_thresholds(rule)
 
 
 def _rank(entry: tuple[float, int, Job]) -> tuple[float, int]:

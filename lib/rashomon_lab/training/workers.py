@@ -5,20 +5,21 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import LokyBackend
 
 from rashomon_lab._support.lifeline import die_with
 from rashomon_lab.sampling import Job
 from rashomon_lab.training.cache import Arrays
-from rashomon_lab.training.stack_task import train_and_score
+from rashomon_lab.training.fitting import train_and_score
+from rashomon_lab.training.problem import Problem
 
-Table = tuple[Any, ...]  # X, y, units and X_test
-Task = tuple[str, list[Job]]  # the name of a table, and a stack of one model family
+Task = tuple[str, list[Job]]  # the name of a problem, and a stack of one model family
 
 
 def run_stacks(
     tasks: Sequence[Task],
-    tables: dict[str, Table],
+    problems: dict[str, Problem],
     n_jobs: int = 1,
     scheduler: str = "",
     isolate: bool = False,
@@ -34,29 +35,32 @@ def run_stacks(
     if scheduler:
         from rashomon_lab.training.cluster import run_on_cluster
 
-        yield from run_on_cluster(_numbered, tasks, tables, scheduler, **options)
+        yield from run_on_cluster(_numbered, tasks, problems, scheduler, **options)
         return
-    calls = (delayed(_numbered)(k, jobs, *tables[name]) for k, (name, jobs) in enumerate(tasks))
+    calls = (delayed(_numbered)(k, jobs, problems[name]) for k, (name, jobs) in enumerate(tasks))
     if not isolate and (len(tasks) == 1 or effective_n_jobs(n_jobs) == 1):
         yield from (function(*arguments) for function, arguments, _ in calls)
         return
     if effective_n_jobs(n_jobs) == 1:  # joblib would run one job in this process
         n_jobs, options["pre_dispatch"] = 2, 1
-    if isolate:  # a batch run may write files, so its workers can map one copy of each table
-        options["max_nbytes"] = "1M"
-    yield from pool(n_jobs, tasks[0][1][0].settings.model, **options)(calls)
-
-
-def pool(n_jobs: int, family: str, **options: Any) -> Parallel:
-    """One-thread workers for a model family, which end with this process and write no files."""
+    # A batch run may write files, so its workers can map one copy of each table.
+    options["max_nbytes"] = "1M" if isolate else None
     backend = LokyBackend(
-        inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(), family)
+        inner_max_num_threads=1,
+        initializer=_start_worker,
+        initargs=(os.getpid(), tasks[0][1][0].settings.family),
     )
-    return Parallel(n_jobs=n_jobs, backend=backend, **{"max_nbytes": None, **options})
+    try:
+        yield from Parallel(n_jobs=n_jobs, backend=backend, **options)(calls)
+    except TerminatedWorkerError:
+        raise ChildProcessError(
+            "A worker process was killed, most likely for lack of memory. "
+            "Try again with fewer jobs, or with fewer rows or columns."
+        ) from None
 
 
-def _numbered(position: int, jobs: list[Job], *table: Any) -> tuple[int, Arrays]:
-    return position, train_and_score(jobs, *table)
+def _numbered(position: int, jobs: list[Job], problem: Problem) -> tuple[int, Arrays]:
+    return position, train_and_score(jobs, problem)
 
 
 def _start_worker(parent_id: int, family: str) -> None:

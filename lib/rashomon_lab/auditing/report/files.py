@@ -2,17 +2,32 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 
 from rashomon_lab._support.spreadsheet import csv_text
-from rashomon_lab.auditing import Audit
-from rashomon_lab.auditing.report.page import html
-from rashomon_lab.auditing.result import FORMAT
+from rashomon_lab.auditing.report.page import html, source_mark
+from rashomon_lab.auditing.result import FORMAT, Result
 
 PREDICTIONS = "predictions.csv"
 _ALWAYS = ("summary.json", "rows.csv", "report.html")
+
+
+def default_folder(file: str, sheet: str | None = None, kind: str = "audit") -> Path:
+    """The file's name plus `-audit`, with a number if that folder tells of another file."""
+    name = Path(re.sub(r"\.(gz|bz2|xz|zip)$", "", Path(file).absolute().name, flags=re.IGNORECASE))
+    stem = name.stem if re.fullmatch(r"\.[A-Za-z]\w*", name.suffix) else name.name
+    stem += "-" + re.sub(r"[^\w.]+", "-", sheet) if sheet else ""
+    for number in count(1):
+        folder = Path(f"{stem}-{kind}" + f"-{number}" * (number > 1))
+        page = folder / "report.html"
+        mark = page.is_file() and re.search(rb'name="source" content="(\w+)"', page.read_bytes())
+        if not mark or mark[1].decode() == source_mark(file, sheet):
+            break
+    return folder
 
 
 def check_folder(folder: Path, predicts: bool, inputs: Iterable[str | None] = ()) -> None:
@@ -33,7 +48,7 @@ def check_folder(folder: Path, predicts: bool, inputs: Iterable[str | None] = ()
             )
 
 
-def save(audit: Audit, folder: Path) -> list[Path]:
+def save(audit: Result, folder: Path) -> list[Path]:
     """Write every output in full, and only then move them into place."""
     predictions = audit.predictions
     check_folder(folder, predictions is not None, [audit.table.file])
@@ -58,10 +73,16 @@ def save(audit: Audit, folder: Path) -> list[Path]:
 
 
 def _earlier_outputs(folder: Path) -> list[str]:
+    """The files that an audit wrote there. Those of a later release are refused."""
+    ours, _, version = FORMAT.rpartition(" ")
     try:
         summary = json.loads((folder / "summary.json").read_bytes())
-        if summary["format"].rpartition(" ")[0] == FORMAT.rpartition(" ")[0]:
-            return [*_ALWAYS, *[PREDICTIONS] * bool(summary["n_predicted"])]
+        kind, _, theirs = summary["format"].rpartition(" ")
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        pass
-    return []
+        return []
+    if kind == ours and not (theirs.isdecimal() and int(theirs) <= int(version)):
+        raise ValueError(
+            f"{folder} holds the outputs of a newer Rashomon Lab (format {theirs}). "
+            "Upgrade, or choose another --out."
+        )
+    return [*_ALWAYS, *[PREDICTIONS] * bool(summary.get("n_predicted"))] if kind == ours else []

@@ -1,18 +1,24 @@
 """Fill the report's template. Jinja escapes everything, so a user's text stays text."""
 
+import os
+from base64 import b64encode
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup
 
 from rashomon_lab import __version__, palette
-from rashomon_lab.auditing import Audit, grouping, voting
+from rashomon_lab._support.files import digest
+from rashomon_lab.auditing import grouping
 from rashomon_lab.auditing.report import charts, snippet, wording
+from rashomon_lab.auditing.result import Result
 
 _LOOKS = {"standard": "standard", "threshold": "eq. 12", "steady": "steady"}
 
 
-def html(audit: Audit, whole_page: bool = True) -> str:
+def html(audit: Result, whole_page: bool = True) -> str:
     """The report as a self-contained page, or as a fragment for a notebook."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent, encoding="utf-8"),
@@ -22,6 +28,7 @@ def html(audit: Audit, whole_page: bool = True) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": wording.percent, "number": "{:,}".format}
+    environment.filters["drawing"] = (lambda svg, _: Markup(svg)) if whole_page else _as_image
     table = audit.table
     return environment.get_template("page.html" if whole_page else "report.html").render(
         audit=audit,
@@ -38,10 +45,23 @@ def html(audit: Audit, whole_page: bool = True) -> str:
         source=Path(table.file).name if table.file else None,
         skipped=_skipped(table.skipped),
         gaps={name: int(c.values.isna().sum()) for name, c in table.columns.items()},
-        n_folds=voting.N_FOLDS,
+        mark=source_mark(table.file, table.options["sheet"]) if table.file else "",
         smallest_group=grouping.SMALLEST,
         version=__version__,
     )
+
+
+def source_mark(file: str, sheet: str | None) -> str:
+    """A hash that tells the report of one file from that of another with the same name."""
+    with suppress(ValueError):  # it lies on another drive
+        file = os.path.relpath(file)
+    return digest(file, sheet or None)
+
+
+def _as_image(svg: str, description: str) -> Markup:
+    """Jupyter strips inline SVG from a notebook that has not been run, but it keeps images."""
+    content = b64encode(svg.strip().encode()).decode()
+    return Markup('<img alt="{}" src="data:image/svg+xml;base64,{}">').format(description, content)
 
 
 def _skipped(lines: list[tuple[int, str]]) -> list[tuple[str, str]]:

@@ -2,43 +2,38 @@
 
 from typing import Any
 
-import numpy as np
+from rashomon_lab.auditing.deploying import recommended
+from rashomon_lab.auditing.result import Result
+from rashomon_lab.estimators import SteadyClassifier, ThresholdClassifier
 
-from rashomon_lab.auditing import STANDARD, Audit
+_VALUES = {"id": "ids", "time": "times", "weight": "weights"}  # names for what was passed as values
 
 
-def training_code(audit: Audit) -> str | None:
+def training_code(audit: Result) -> str | None:
     """Code that leaves the fitted classifier in `model`, or None if nothing is recommended.
 
     For data in memory it expects the audit's arguments as `X`, `y` and `estimator`.
     """
-    best, table, design = audit.summary["recommended"], audit.table, audit.design
-    if best is None:
+    if (chosen := recommended(audit)) is None:
         return None
-    users = design.users if best != "steady" else None
-    names = ["SteadyClassifier" if best == "steady" else STANDARD[design.model].__name__]
-    family = f"model={design.model!r}, " * (best == "steady")
-    model = f"{names[0]}({family}random_state={design.seed})"
-    if users:
-        names, model = [], "estimator"
-    pos_label = users.classes.tolist()[1] if users else 1
-    cut = [f"{n}={v:.4g}" for n in ("threshold", "flag_rate") if (v := getattr(design, n))]
-    wrapper = None
-    if best == "threshold":
-        wrapper, cut = "LowAmbiguityThreshold", []
-    elif cut or (best == "standard" and not users):
-        wrapper = "ThresholdClassifier"
-    if wrapper:
-        cut += [f"pos_label={pos_label!r}"] * (pos_label != 1 and wrapper == "ThresholdClassifier")
-        model = _call(wrapper, [model, *cut])
-        names.append(wrapper)
+    table, design = audit.table, audit.design
+    users = design.users if audit.summary["recommended"] != "steady" else None
+    names, model = ["read_table"], "estimator"
+    if not users:
+        names.append(type(chosen.estimator).__name__)
+        family = f"model={design.model!r}, " * isinstance(chosen.estimator, SteadyClassifier)
+        model = f"{names[-1]}({family}random_state={design.seed})"
+    if wrapped := not users or users.has_scores:
+        names.append(ThresholdClassifier.__name__)
+        cut = [f"{name}={getattr(chosen, name)!r}" for name in ("flag_rate", "pos_label", "cv")]
+        model = _call(names[-1], [model, *cut])
 
-    together = ", groups=table.together" * bool(table.joined_by and (wrapper or not users))
-    lines = [f"from rashomon_lab import {', '.join([*sorted(names), 'read_table'])}", ""]
+    together = ", groups=table.together" * bool(table.joined_by and wrapped)
+    lines = [f"from rashomon_lab import {', '.join(sorted(names))}", ""]
     lines += [f"table = {_call('read_table', _reading(audit))}", f"model = {model}"]
     if users and users.as_given:
         X = f"X.drop(columns={users.left_out!r})" if users.left_out else "X"
-        y = f"np.array({users.classes.tolist()!r})[table.y]"
+        y = f"np.array({list(users.classes)!r})[table.y]"
         lines = ["import numpy as np", *lines, f"features = {X}"]
         lines += [f"model.fit(features[table.labelled], {y}{together})"]
         return "\n".join([*lines, "decisions = model.predict(features)"])
@@ -47,20 +42,23 @@ def training_code(audit: Audit) -> str | None:
     return "\n".join([*lines, f"decisions = model.predict(table.features){legend}"])
 
 
-def _reading(audit: Audit) -> list[str]:
+def _reading(audit: Result) -> list[str]:
     """The arguments that read the table again. Groups passed as values were never features."""
     table, options = audit.table, audit.table.options
     target = repr(table.target) if isinstance(options["target"], str) else "y"
     arguments = [repr(table.file) if table.file else "X", target, f"positive={table.positive!r}"]
-    if options["id"] is not None:
-        named = isinstance(options["id"], str)
-        arguments.append(f"id={options['id']!r}" if named else "id=ids")
-    others: dict[str, Any] = {name: options[name] for name in ("decimal", "dates")}
-    for name in ("groups", "drop"):
-        given = np.atleast_1d(options[name]) if isinstance(options[name], str) else options[name]
-        is_names = isinstance(options[name], str | list | tuple)
-        others[name] = [str(each) for each in given if isinstance(each, str)] if is_names else []
-    return arguments + [f"{name}={value!r}" for name, value in others.items() if value]
+    for name, given in options.items():
+        if name in _VALUES and not isinstance(given, str | None):
+            arguments.append(f"{name}={_VALUES[name]}")
+        elif name not in ("target", "positive") and (names := _names(given)):
+            arguments.append(f"{name}={names!r}")
+    return arguments
+
+
+def _names(given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return [each for each in given if isinstance(each, str)]
+    return given if isinstance(given, str) else None
 
 
 def _call(function: str, arguments: list[str]) -> str:

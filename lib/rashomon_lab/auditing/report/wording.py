@@ -3,8 +3,9 @@
 import re
 import shlex
 import textwrap
+from typing import Any
 
-from rashomon_lab.auditing import Audit
+from rashomon_lab.auditing.result import Result
 
 _OBJECTIONS = {
     "collapsed": "it has collapsed: it looks stable by giving nearly everyone the same answer",
@@ -15,8 +16,10 @@ _OBJECTIONS = {
 }
 
 
-def percent(share: float) -> str:
+def percent(share: float | None) -> str:
     """0.1234 as "12.3%", and a share that would round to nothing as "<0.1%"."""
+    if share is None:
+        return "n/a"
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
@@ -26,43 +29,66 @@ def per_thousand(share: float) -> str:
     return f"{count:.0f}" if count >= 9.95 or count == 0 else f"{count:.2g}"
 
 
-def outcome(audit: Audit, positive: bool = True) -> str:
+def outcome(audit: Result, positive: bool = True) -> str:
     """One of the two answers, in the user's words."""
     table = audit.table
     label = table.positive if positive else table.negative
     return f"“{table.target} {'' if label[:1] in '<>=≤≥' else '= '}{label}”"
 
 
-def method_names(audit: Audit) -> dict[str, str]:
+def method_names(audit: Result) -> dict[str, str]:
     """What the report calls each method."""
     standard = "Your estimator" if audit.design.users else "Standard model"
     return {"standard": standard, "threshold": "Low-ambiguity threshold", "steady": "Steady model"}
 
 
-def _named(audit: Audit, method: str) -> str:
+def _named(audit: Result, method: str) -> str:
     name = method_names(audit)[method].lower()
     return name if name.startswith("your") else f"the {name}"
 
 
-def cautions(audit: Audit) -> list[str]:
+def cautions(audit: Result) -> list[str]:
     """What the reader must know before the answer."""
     table, design, said = audit.table, audit.design, []
     rate = audit.summary["base_rate"]
     if design.rare_recall is not None:
         said.append(
-            f"This audit flags {percent(rate)} of rows as {outcome(audit)}, which is the base "
-            f"rate. Left to its own rule, {_named(audit, 'standard')} finds only "
+            f"This audit flags {percent(design.flag_rate)} of rows as {outcome(audit)}, which is "
+            f"the base rate. Left to its own rule, {_named(audit, 'standard')} finds only "
             f"{percent(design.rare_recall)} of the rows with {outcome(audit, rate <= 0.5)}, and a "
             "model that gives nearly everyone the same answer only looks stable."
         )
     for name in table.giveaways:
-        cure = f"--drop{'=' if name.startswith('-') else ' '}{_shell_word(name)}"
         said.append(
             f"The column “{name}” alone gives away {outcome(audit)}. If it is only known after the "
             "outcome, the figures below are too good to be true: run the audit again with "
-            + (cure if table.file else f"drop=[{name!r}]")
+            + _option(audit, "drop", name)
+        )
+    withheld = [name for name in table.groups if name in table.set_aside]
+    if withheld := [name for name in withheld if name not in table.personal]:
+        was, it = ("was", "it") if len(withheld) == 1 else ("were", "them")
+        said.append(
+            f"{_listed(withheld)} {was} compared, but {was} not a feature. If your model uses "
+            f"{it}, run the audit again with {_option(audit, 'keep', *withheld)}"
         )
     return said
+
+
+def _option(audit: Result, option: str, *names: str) -> str:
+    """How the user would pass these columns: to the command, or in Python."""
+    if not audit.table.file:
+        return f"{option}={list(names)!r}"
+    words = (
+        f"--{option}{'=' if name.startswith('-') else ' '}{_shell_word(name)}" for name in names
+    )
+    return " ".join(words)
+
+
+def _listed(names: list[str]) -> str:
+    *first, last = [f"“{name}”" for name in names[:8]] + [f"{len(names) - 8} more"] * (
+        len(names) > 8
+    )
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _shell_word(name: str) -> str:
@@ -72,10 +98,10 @@ def _shell_word(name: str) -> str:
     return shlex.quote(name) if re.search(r'["$`\\!]', name) else f'"{name}"'
 
 
-def answer(audit: Audit) -> str:
+def answer(audit: Result) -> str:
     """The answer in a sentence."""
     standard = audit.summary["methods"]["standard"]
-    subject = f"Retraining {_named(audit, 'standard')}"
+    subject = f"Retraining {_named(audit, 'standard')} on a fresh sample"
     if standard["collapsed"]:
         return (
             f"The audit cannot say: {_named(audit, 'standard')} finds none of the rows with "
@@ -88,11 +114,87 @@ def answer(audit: Audit) -> str:
         interval = "95% interval {} to {}".format(*map(per_thousand, standard["interval"]))
     return (
         f"{subject} changes the decision {outcome(audit)} for about "
-        f"{per_thousand(standard['ambiguity'])} in 1,000 rows ({interval})."
+        f"{per_thousand(standard['ambiguity'])} in 1,000 rows ({interval}). "
+        f"{_flips(audit, standard)}"
     )
 
 
-def advice(audit: Audit) -> list[str]:
+def _flips(audit: Result, method: dict[str, Any]) -> str:
+    said = f"Of the rows that it flags, {method['flagged_flip_rate'] or 0:.0%} flip"
+    if 0.75 < method["positive_rate"] < 1:  # then the rarer answer is the one at stake
+        share = method["ambiguity"] / 2 / (1 - method["positive_rate"])
+        said += f", and so do {share:.0%} of those to which it says {outcome(audit, False)}"
+    return f"{said}."
+
+
+def further(audit: Result) -> list[str]:
+    """What a routine refresh changes, and what the new rows get."""
+    summary, said = audit.summary, []
+    standard = summary["methods"]["standard"]
+    if "refresh" in standard:
+        said.append(
+            "A routine refresh, which keeps the rows and adds a tenth more, changes about "
+            f"{per_thousand(standard['refresh'])} in 1,000."
+        )
+    if summary["predicted"]:
+        new = summary["predicted"]["standard"]
+        said.append(
+            f"Of the {summary['n_predicted']:,} new rows, {_named(audit, 'standard')} flags "
+            f"{percent(new['positive_rate'])}, against {percent(standard['positive_rate'])} of the "
+            f"audited ones. Retraining changes about {per_thousand(new['ambiguity'])} in 1,000."
+        )
+    return said
+
+
+def gap(found: dict[str, Any] | None, personal: bool = False) -> str:
+    """Which group bears most, by how much, and whether that could be chance."""
+    if found is None:
+        why = "Its values identify people" if personal else "It has no two groups large enough"
+        return f"{why}, so nothing is compared."
+    if found["ambiguity"] == 0:
+        return "No decision changed in any of these groups."
+
+    def size(test: dict[str, Any]) -> str:
+        own, others = test["ambiguity"], test["others"]
+        times = f", or {own / others:.1f} times as much" if others else ""
+        return f"{percent(own)} against {percent(others)} for all other rows{times}"
+
+    said = f"“{found['level']}” bears the most ambiguity: {size(found)}. "
+    if found["p_value"] <= 0.05:
+        return said + "That gap is unlikely to be chance."
+    said += f"With {found['n_rows']:,} rows in the group, that gap could be chance."
+    if clearest := found["clearest"]:
+        said += f" That of “{clearest['level']}” is unlikely to be: {size(clearest)}."
+    return said
+
+
+def reading(audit: Result) -> list[str]:
+    """How many rows were read, and what became of the columns that are no plain features."""
+    table, summary = audit.table, audit.summary
+    said = [f"Read {summary['n_rows']:,} rows and {len(table.columns):,} features."]
+    if summary["n_unlabelled"]:
+        said.append(f"{summary['n_unlabelled']:,} had no label.")
+    if summary["time"]:
+        said.append(
+            f"Models of the past judged later rows, by “{summary['time']}”. "
+            f"{summary['n_too_early']:,} rows were too early to judge."
+        )
+    if summary["weight"]:
+        said.append(f"Rows are weighted by “{summary['weight']}”.")
+    for reason in dict.fromkeys(table.dropped.values()):
+        names = [name for name, own in table.dropped.items() if own == reason]
+        said.append(f"Dropped {_listed(names)} ({reason}).")
+    if table.joined_by:
+        said.append(f"Kept together the rows that {' or '.join(table.joined_by)}.")
+    if table.merged:
+        said.append(
+            f"Merged the levels of {_listed(list(table.merged))} that differ only in case. To keep "
+            f"them apart, give {_option(audit, 'category', next(iter(table.merged)))}"
+        )
+    return said
+
+
+def advice(audit: Result) -> list[str]:
     """The recommendation and its reasons, then whatever should temper it."""
     summary, design = audit.summary, audit.design
     methods, best = summary["methods"], summary["recommended"]
@@ -111,7 +213,8 @@ def advice(audit: Audit) -> list[str]:
     else:
         said = [
             f"Recommended: {_named(audit, best)}. Retraining it changes about "
-            f"{per_thousand(chosen['ambiguity'])} decisions in 1,000. Its accuracy is "
+            f"{per_thousand(chosen['ambiguity'])} decisions in 1,000. {_flips(audit, chosen)} "
+            "Its accuracy is "
             f"{percent(chosen['accuracy'])} against {percent(standard['accuracy'])}, and it finds "
             f"{percent(chosen['recall'])} of the rows with {outcome(audit)} against "
             f"{percent(standard['recall'])}."
@@ -127,7 +230,7 @@ def advice(audit: Audit) -> list[str]:
             if (
                 name == "steady"
                 and lower_recall
-                and not (design.flag_rate or standard["collapsed"])
+                and not (design.flag_rate or design.matched_rate or standard["collapsed"])
             ):
                 option = "--flag-rate " if audit.table.file else "flag_rate="
                 said[-1] += (
@@ -137,10 +240,10 @@ def advice(audit: Audit) -> list[str]:
     return said + _doubts(audit)
 
 
-def _doubts(audit: Audit) -> list[str]:
+def _doubts(audit: Result) -> list[str]:
     summary, said = audit.summary, []
     methods, rate = summary["methods"].values(), summary["base_rate"]
-    rarer, count = outcome(audit, rate <= 0.5), round(min(rate, 1 - rate) * len(audit.table.y))
+    rarer, count = outcome(audit, rate <= 0.5), round(min(rate, 1 - rate) * len(audit.measured))
     if not any(method["beats_constant"] for method in methods):
         said.append(
             f"No model beats the constant answer: always saying {outcome(audit, rate > 0.5)} is "
@@ -157,18 +260,22 @@ def _doubts(audit: Audit) -> list[str]:
     return said
 
 
-def text(audit: Audit) -> str:
+def text(audit: Result) -> str:
     """The short answer, with the methods side by side."""
     names = method_names(audit)
-    table = [f"{'':24}{'Ambiguity':>11}{'Accuracy':>10}{'Recall':>9}{'Flagged':>9}"]
+    columns = {"ambiguity": "Ambiguity", "flagged_flip_rate": "Flagged that flip"}
+    columns |= {"accuracy": "Accuracy", "recall": "Recall", "positive_rate": "Flagged"}
+    table = [f"{'':23}" + "".join(f"  {heading}" for heading in columns.values())]
     for name, method in audit.summary["methods"].items():
-        widths = {"ambiguity": 11, "accuracy": 10, "recall": 9, "positive_rate": 9}
-        figures = "".join(f"{percent(method[key]):>{width}}" for key, width in widths.items())
-        table.append(f"{names[name]:24}{figures}{'  collapsed' * method['collapsed']}")
-    table.append(f"{'The commoner answer':24}{'':11}{audit.summary['constant_accuracy']:>10.1%}")
+        figures = "".join(f"{percent(method[key]):>{len(h) + 2}}" for key, h in columns.items())
+        table.append(f"{names[name]:23}{figures}{'  collapsed' * method['collapsed']}")
+    table.append(f"{'The commoner answer':53}{audit.summary['constant_accuracy']:>10.1%}")
 
     def wrapped(sentences: list[str]) -> list[str]:
         return [textwrap.fill(sentence, 88, break_on_hyphens=False) for sentence in sentences]
 
-    first = wrapped([*cautions(audit), answer(audit)])
-    return "\n\n".join([*first, "\n".join(table), *wrapped([" ".join(advice(audit))])])
+    first = wrapped([*cautions(audit), answer(audit), *further(audit)])
+    gaps = audit.summary["group_gaps"].items()
+    groups = [f"By {name}: {gap(found, name in audit.table.personal)}" for name, found in gaps]
+    last = wrapped([" ".join(advice(audit)), *groups, " ".join(reading(audit))])
+    return "\n\n".join([*first, "\n".join(table), *last])

@@ -8,20 +8,18 @@ back from the final fit, and no threshold is tuned.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from rashomon_lab.losses import CrossEntropy, sigmoid
 from rashomon_lab.procedures import Fit
 from rashomon_lab.procedures.steady.additive import fit_additive, strongest
 from rashomon_lab.procedures.steady.choice import calibrate
 from rashomon_lab.procedures.steady.correction import Run, Term
-from rashomon_lab.procedures.steady.features import Features, categories
+from rashomon_lab.procedures.steady.features import Features
 from rashomon_lab.procedures.steady.ramps import Ramps
-from rashomon_lab.sampling import Data, Job, folds
+from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 
 THRESHOLD = 0.5
@@ -33,9 +31,6 @@ PARTS = (
 LEAN = 0.1  # logits towards the rarer class, which give back the recall that shrinking costs
 MOST_PILOTS, ENOUGH_JUDGED = 2, 5000
 _BLOCK = 16384  # rows scored at a time
-# A study gives `epochs` to every network, so it is passed over rather than refused.
-_ACCEPTED = {"model", "procedure", "protocol", "ensemble", "n_models", "seed", "device", "epochs"}
-_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -60,29 +55,23 @@ class Steady:
         return logits + self.lean * np.exp(-(logits**2) / 2)
 
 
+def uses(settings: Settings) -> set[str]:
+    """It chooses its own loss, size and regularisation."""
+    return {"device"} if settings.model == "mlp" else set()
+
+
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     """Train each job on all of its run's rows. Its validation scores are those of its pilots."""
-    _check(jobs[0].settings)
-    with _thread_pools().limit(limits=1, user_api="blas"):  # rounding depends on the threads
-        return [_fit(data, job) for job in jobs]
-
-
-def _check(settings: Settings) -> None:
-    if unused := sorted(settings.changed().keys() - _ACCEPTED - {"fixed", "without"}):
-        raise ValueError(
-            f"procedure='steady' chooses its own loss, size and regularisation, so {unused} would "
-            "have no effect. Leave that out, or use procedure='split'."
-        )
+    return [_fit(data, job) for job in jobs]
 
 
 def _fit(data: Data, job: Job) -> Fit:
-    rows = job.rows(data)
-    fold = folds(data, rows, 5, job.rng("split"))
+    rows, fold = job.folds(data)
     rows = rows[np.argsort(fold, kind="stable")]
     X, y = np.asarray(data.X[rows], dtype=np.float32), data.y[rows]
     slices = [slice(a, b) for a, b in pairwise(np.unique([0, *np.cumsum(np.bincount(fold))]))]
 
-    run = _start(job, X, y, slices)
+    run = _start(job, X, y, slices, list(data.blocks))
     if job.settings.model == "mlp":
         from rashomon_lab.procedures.steady.network import correct
     else:
@@ -99,9 +88,9 @@ def _fit(data: Data, job: Job) -> Fit:
     return Fit(model, sigmoid(held_out), run.judged, loss)
 
 
-def _start(job: Job, X: np.ndarray, y: np.ndarray, slices: list[slice]) -> Run:
-    """Fit the start to rows that are sorted into the folds `slices`."""
-    without, levels = job.settings.without, categories(X)
+def _start(job: Job, X: np.ndarray, y: np.ndarray, slices: list[slice], levels: list[slice]) -> Run:
+    """Fit the start to rows that are sorted into the folds `slices`. `levels` are one-hot."""
+    without = job.settings.without
     ramps = strongest(Ramps.of(X, most=1) if "ramps" in without else Ramps.of(X), X, y)
     features = Features.of(ramps, X, None if "trends" in without else levels)
     values = features(X)

@@ -16,19 +16,6 @@ WIGGLE = 1.2  # the variance that a column's ramps share
 TREND = 0.38  # the spread of a trend
 
 
-def categories(X: np.ndarray) -> list[slice]:
-    """The stretches of X (n_rows, n_features) that one-hot code a category: 0 or 1, never two 1."""
-    found: list[slice] = []
-    taken = np.zeros(len(X), dtype=bool)
-    for j in np.flatnonzero(((X == 0) | (X == 1)).all(0)).tolist():
-        level = X[:, j] == 1
-        if found and found[-1].stop == j and not (taken & level).any():
-            found[-1], taken = slice(found[-1].start, j + 1), taken | level
-        else:
-            found, taken = [*found, slice(j, j + 1)], level
-    return [levels for levels in found if levels.stop - levels.start > 1]
-
-
 @dataclass(frozen=True)
 class Features:
     """Weighted sums of centred ramps, each scaled by the size that its effect is likely to have."""

@@ -1,0 +1,139 @@
+"""Train a user's own scikit-learn classifier or pipeline, on the table as they gave it."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn import config_context
+from sklearn.base import clone, is_regressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from rashomon_lab.sampling import Data, Job
+
+
+class FlagsNobodyWarning(UserWarning):
+    """A classifier ranks a rare class well, but hardly a score reaches its threshold of 0.5."""
+
+
+@dataclass(frozen=True)
+class Own:
+    """A fitted classifier, and the one of its classes that counts as yes."""
+
+    estimator: Any
+    positive: Any
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Scores in [0, 1]: its probabilities, or its squashed margins, or else its decisions."""
+        estimator = self.estimator
+        place = list(estimator.classes_).index(self.positive)
+        if hasattr(estimator, "predict_proba"):
+            return np.clip(np.asarray(estimator.predict_proba(X), dtype=float)[:, place], 0, 1)
+        if hasattr(estimator, "decision_function"):
+            return np.asarray(expit((2 * place - 1) * np.ravel(estimator.decision_function(X))))
+        return self.decide(X).astype(float)
+
+    def decide(self, X: Any) -> np.ndarray:
+        """(n_rows,): whether its own `predict` says yes."""
+        return np.ravel(self.estimator.predict(X)) == self.positive
+
+    @property
+    def threshold(self) -> float | None:
+        """The score at which it decides, if its last step has a threshold of its own."""
+        last = self.estimator
+        while isinstance(last, Pipeline) or hasattr(last, "best_estimator_"):
+            last = last[-1] if isinstance(last, Pipeline) else last.best_estimator_
+        cuts = (
+            getattr(last, name, None) for name in ("threshold_", "best_threshold_", "threshold")
+        )
+        cut = next((float(cut) for cut in cuts if isinstance(cut, Real)), None)
+        if cut is None:
+            return None
+        scored_by_margin = not (hasattr(last, "predict_proba") or hasattr(last, "pos_label_"))
+        cut = float(expit(cut)) if scored_by_margin else cut
+        flagged = getattr(last, "pos_label_", getattr(last, "pos_label", None))
+        flagged = self.estimator.classes_[1] if flagged is None else flagged
+        return cut if flagged == self.positive else 1 - cut
+
+
+def has_scores(estimator: Any) -> bool:
+    """Whether a classifier ranks rows, so that a threshold can be set on it."""
+    return hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")
+
+
+def check_classifier(estimator: Any) -> None:
+    """Refuse what is not a classifier that can be fitted again."""
+    usable = all(hasattr(estimator, name) for name in ("fit", "predict", "get_params"))
+    usable &= not isinstance(estimator, type | FrozenEstimator)
+    if not usable or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)):
+        raise ValueError(
+            f"The model is a {type(estimator).__name__}, but a classifier that can be refitted is "
+            "needed, such as `LogisticRegression()` or a pipeline that ends in one."
+        )
+
+
+def train_estimator(data: Data, job: Job) -> Own:
+    """Fit a clone of the job's model to all of `data`, under the job's seeds."""
+    estimator = clone(job.settings.model)
+    reseed(estimator, job.rng("init"), keep="init" in job.settings.fixed)
+    X, y = data.X, np.asarray(data.classes)[data.y]
+    # The caller chooses or reports the threshold, so the model need not warn of its own.
+    with warnings.catch_warnings(action="ignore", category=FlagsNobodyWarning):
+        if data.units is None:
+            estimator.fit(X, y)
+        elif has_fit_parameter(estimator, "groups"):
+            estimator.fit(X, y, groups=data.units)
+        else:
+            _fit_with_groups(estimator, X, y, data.units)
+    return Own(estimator, data.classes[1])
+
+
+def reseed(estimator: Any, rng: np.random.Generator, keep: bool = False) -> None:
+    """Give a new seed to every `random_state` inside or, with `keep`, to those that have none."""
+    for part in _parts(estimator):
+        is_estimator = hasattr(part, "get_params")
+        settings = part.get_params(deep=False) if is_estimator else vars(part)
+        if "random_state" in settings and not (keep and settings["random_state"] is not None):
+            seed = {"random_state": int(rng.integers(2**31 - 1))}
+            part.set_params(**seed) if is_estimator else settings.update(seed)
+
+
+def _fit_with_groups(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> None:
+    """Route the groups to each step that takes them, and to the folds of each search."""
+    with config_context(enable_metadata_routing=True):
+        for part in _parts(estimator):
+            if hasattr(part, "set_fit_request") and has_fit_parameter(part, "groups"):
+                part.set_fit_request(groups=True)
+            if hasattr(part, "refit") and isinstance(getattr(part, "cv", ""), Integral | None):
+                part.cv = StratifiedGroupKFold(part.cv or 5)
+        try:
+            wanted = get_routing_for_object(estimator).consumes("fit", ["groups"])
+        except NotImplementedError:  # a step that routes nothing, such as AdaBoost
+            wanted = False
+        if wanted:
+            estimator.fit(X, y, groups=groups)
+            return
+    estimator.fit(X, y)
+
+
+def _parts(part: Any) -> Iterator[Any]:
+    """Every estimator and splitter inside an estimator: steps, inner ones, and those of grids."""
+    if isinstance(part, type | FrozenEstimator):
+        return
+    inner: Any = part if isinstance(part, list | tuple) else ()
+    if isinstance(part, dict):
+        inner = part.values()
+    elif hasattr(part, "get_params"):
+        yield part
+        inner = part.get_params(deep=False).values()
+    elif hasattr(part, "get_n_splits"):
+        yield part
+    for each in inner:
+        yield from _parts(each)
