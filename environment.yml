@@ -7,6 +7,7 @@ dependencies:
   - python>=3.11,<3.14
   - beautifulsoup4
   - babel
+  - cloudpickle>=3.0
   - defusedxml
   - distributed>=2025.1
   - ipykernel>=6.17.1
@@ -18,6 +19,7 @@ dependencies:
   - lightgbm>=4.6
   - matplotlib-base>=3.10
   - import-linter
+  - mistune>=3.0
   - mypy
   - nbconvert-core>=7.16.5
   - numpy>=2.1.3

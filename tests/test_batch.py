@@ -119,8 +119,8 @@ def test_a_run_uses_this_python_reports_failures_and_goes_on(repo, tmp_path, mon
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
     write_notebook(repo / "notebooks", "02_raises", "fine = 1", "share = 1 / 0")
     write_notebook(repo / "notebooks", "03_dies", "import os\nos._exit(1)", "never = 1")
-    works = "import sys\nfrom rashomon_lab import progress\nprint(sys.prefix, flag, step * 2)\n"
-    works += "progress.bar(3, 'Counting', delay=0).close()"
+    works = "import sys\nfrom rashomon_lab._support import progress\n"
+    works += "print(sys.prefix, flag, step * 2)\nprogress.bar(3, 'Counting', delay=0).close()"
     write_notebook(repo / "notebooks", "04_works", works)
     before = contents(repo)
 
@@ -241,7 +241,8 @@ def alive(process):
 def test_no_process_outlives_an_interrupted_run(repo, how, moment):
     write_notebook(repo / "notebooks", "01_first", START, TRAIN_FOR_EVER)
     code = (
-        "import pathlib, signal, sys; from rashomon_lab import cli, locations;"
+        "import pathlib, signal, sys; from rashomon_lab import cli;"
+        "from rashomon_lab._support import locations;"
         "signal.signal(signal.SIGINT, signal.default_int_handler);"
         "locations.NOTEBOOKS = pathlib.Path(sys.argv[1]); "
         "sys.exit(cli.main(['run', '--jobs', '1']))"

@@ -15,14 +15,13 @@ def read(page):
     return page.read_text(encoding="utf-8")
 
 
-# The recipes of extending.md are edits to the library, and test_extending.py applies them.
-RUNNABLE = [page for page in PAGES if EXAMPLE.search(read(page)) and page.name != "extending.md"]
+RUNNABLE = [page for page in PAGES if EXAMPLE.search(read(page))]
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
+    namespace = {"__name__": "__main__"}
     for code, shown in EXAMPLE.findall(read(page)):
         exec(code, namespace)
         printed = capsys.readouterr().out

@@ -1,58 +1,101 @@
-"""The recipes of docs/extending.md work as printed, and each touches one file."""
+"""Anyone's method and loss go through a study, and an edit to either is trained again."""
 
-import os
-import re
-import shutil
-import subprocess
+import importlib
 import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
-ROOT = Path(__file__).parents[1]
-USE = """
+from rashomon_lab import datasets, measures
+from rashomon_lab.study import Study
+
+CODE = """
 import numpy as np
-from rashomon_lab import datasets, losses, train_many
+from sklearn.base import BaseEstimator, ClassifierMixin
 
-assert "loans" in datasets.available("data")
-loans = datasets.load("loans", "data")
-assert list(loans.groups) == ["sex"] and loans.X.shape == (900, 3)
-for settings in (
-    {"loss": "quartic", "learning_rate": 0.03},
-    {"loss": "quartic", "model": "lightgbm"},
-    {"procedure": "forest", "ensemble": 2},
-):
-    models = train_many(loans.X[:700], loans.y[:700], loans.X[700:], n_models=2, **settings)
-    assert (models.decisions == loans.y[700:]).mean() > 0.85, settings
+def level():
+    return 0.25
 
-loss, z, y = losses.make_loss("quartic"), np.linspace(-3, 3, 8), np.arange(8) % 2
-numerical = (loss.per_row(z + 1e-6, y) - loss.per_row(z - 1e-6, y)) / 2e-6
-assert np.allclose(loss.slope(losses.sigmoid(z), y), numerical)
+class Mine(ClassifierMixin, BaseEstimator):
+    def __init__(self, step=0.5):
+        self.step = step
+    def fit(self, X, y):
+        self.classes_ = np.unique(y)
+        return self
+    def predict_proba(self, X):
+        score = level() + self.step * (X["colour"] == "red").to_numpy()
+        return np.c_[1 - score, score]
+    def predict(self, X):
+        return self.predict_proba(X).argmax(1)
 """
 
 
-def test_a_dataset_a_loss_and_a_method_take_one_file_each(tmp_path):
-    page = (ROOT / "docs" / "extending.md").read_text("utf-8")
-    *recipes, comparison = re.findall(r"```py\n(.*?)```", page, re.DOTALL)
-    package = shutil.copytree(ROOT / "lib" / "rashomon_lab", tmp_path / "lib" / "rashomon_lab")
-    files = ["datasets/catalog.py", "losses.py", "procedures/forest.py"]
-    for name, recipe in zip(files, recipes, strict=True):
-        assert f"`{name}`" in page
-        with (package / name).open("a", encoding="utf-8") as file:
-            file.write(recipe)
+@pytest.fixture
+def study_of(tmp_path):
+    """Red rows are the positive ones, so `Mine` has a Brier score that can be worked by hand."""
+    table = pd.DataFrame({"colour": ["red", "blue"] * 100, "size": np.sqrt(np.arange(200))})
+    dataset = datasets.from_table("paints", table, table.colour.to_numpy() == "red")
+    sizes = {"n_models": 2, "repetitions": 1, "jobs": 1}
+    return lambda **options: Study("quick", tmp_path, datasets=[dataset], **sizes | options)
 
-    rng = np.random.default_rng(0)
-    loans = pd.DataFrame({"amount": rng.random(900), "age": rng.integers(18, 80, 900)})
-    loans["sex"] = rng.choice(["F", "M"], 900)
-    loans["repaid"] = np.where(loans.amount < 0.5, "yes", "no")
-    (tmp_path / "data" / "loans").mkdir(parents=True)
-    loans.to_csv(tmp_path / "data" / "loans" / "loans.csv", index=False)
 
-    script = USE + comparison.replace("repetitions=3", "repetitions=1, jobs=1")
-    environment = os.environ | {"PYTHONPATH": str(package.parent), "MPLBACKEND": "Agg"}
-    options = {"cwd": tmp_path, "env": environment, "capture_output": True, "encoding": "utf-8"}
-    done = subprocess.run([sys.executable, "-X", "utf8", "-c", script], **options)
-    assert done.returncode == 0, done.stderr
-    assert "Forest" in done.stdout and "Quartic" in done.stdout
-    assert (tmp_path / "runs/mine/figures/mine.png").exists()
+@pytest.fixture(params=["cell", "module"])
+def define(request, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def names(source):
+        if request.param == "cell":
+            exec(source, namespace := {"__name__": "__main__"})
+            return namespace
+        (tmp_path / "my_method.py").write_text(source)
+        sys.modules.pop("my_method", None)
+        return vars(importlib.import_module("my_method"))
+
+    yield names
+    sys.modules.pop("my_method", None)
+
+
+def brier(study, model, **settings):
+    return study.records(measures.summary, {"Mine": {"model": model, **settings}}).brier[0]
+
+
+def test_an_edit_trains_again_on_workers_that_knew_the_old_code(study_of, define, tmp_path):
+    study, edited = study_of(), CODE.replace("0.25", "0.5")
+    assert brier(study, define(CODE)["Mine"]()) == 1 / 16
+    assert brier(study, define(edited)["Mine"]()) == 1 / 8
+    assert brier(study, define(edited)["Mine"](step=0)) == 1 / 4
+    before = set(tmp_path.glob("cache/*")), set(tmp_path.glob("records/*/*"))
+    assert brier(study, define(CODE + "# a comment")["Mine"]()) == 1 / 16
+    assert (set(tmp_path.glob("cache/*")), set(tmp_path.glob("records/*/*"))) == before
+
+
+def test_a_dask_worker_needs_no_copy_of_the_users_module(study_of, define, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    model = define(CODE)["Mine"]()
+    Path(tmp_path, "my_method.py").unlink(missing_ok=True)
+    with distributed.LocalCluster(
+        host="127.0.0.1", n_workers=1, threads_per_worker=1, dashboard_address=None
+    ) as cluster:
+        study = study_of(scheduler=cluster.scheduler_address)
+        assert brier(study, model, protocol="resampled", ensemble=2) == 1 / 16
+
+
+def test_two_lambdas_are_two_losses(study_of):
+    study, fast = study_of(), {"learning_rate": 0.1}
+    towards = {
+        "truth": fast | {"loss": lambda h, y: ((h - y) ** 2).mean()},
+        "opposite": fast | {"loss": lambda h, y: ((h + y - 1) ** 2).mean()},
+    }
+    assert list(study.records(measures.summary, towards, rules=["half"]).accuracy) == [1, 0]
+    models, split = study.models("paints", **towards["opposite"])
+    assert ((models.scores > 0.5) != split.y_test).all()
+
+
+def test_a_study_gives_its_sizes_only_where_they_have_an_effect(study_of, define):
+    study, model = study_of(epochs=3, n_trials=2), define(CODE)["Mine"]()
+    assert study.models("paints", model=model)[0].scores.shape == (2, 40)
+    with pytest.raises(ValueError, match="epochs would have no effect"):
+        study.models("paints", model=model, epochs=3)

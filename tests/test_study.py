@@ -100,10 +100,10 @@ def test_a_missing_table_from_outside_the_catalog_is_left_out_by_name(tmp_path, 
     assert "Left out elsewhere" in capsys.readouterr().out
 
 
-def test_settings_with_no_effect_share_a_record(committed, tmp_path):
+def test_sizes_with_no_effect_share_a_record(committed, tmp_path):
     shutil.copytree(committed, tmp_path / "out" / "records")
     study = Study("quick", tmp_path / "out", epochs=3, n_trials=2, **TINY)
-    study.records(measures.summary, {"x": BOOSTER["small"] | {"s": 5}}, ["taiwan"], delta=0.025)
+    study.records(measures.summary, BOOSTER, ["taiwan"], delta=0.025)
     assert not (tmp_path / "out" / "cache").exists()
 
 

@@ -61,9 +61,9 @@ class _Walk:
 
     def parts(self, value: Any) -> list[Any]:
         if isinstance(value, ModuleType):
-            return [value.__name__, _release(value.__name__)]
-        if _importable(value) and (release := _release(value.__module__)):
-            return [value.__module__, value.__qualname__, release]
+            return [value.__name__, release(value.__name__)]
+        if _importable(value) and (library := release(value.__module__)):
+            return [value.__module__, value.__qualname__, library]
         if type(value) in (list, tuple):
             return [type(value).__name__, *value]
         if type(value) in (set, frozenset):
@@ -112,7 +112,7 @@ def _importable(value: Any) -> bool:
 
 
 @cache
-def _release(module: str) -> str:
+def release(module: str) -> str:
     """The version of the library that holds `module`, or nothing if it is a user's own."""
     top = module.partition(".")[0]
     if top == "rashomon_lab" or top in sys.builtin_module_names:
@@ -150,7 +150,7 @@ def _used(function: FunctionType) -> Iterator[Any]:
         with suppress(ValueError):  # the variable has no value yet
             values.append(cell.cell_contents)
     names = []
-    if not _release(function.__globals__.get("__name__", "__main__")):
+    if not release(function.__globals__.get("__name__", "__main__")):
         for step in _steps(function.__code__):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 values.append(function.__globals__.get(step.argval))
@@ -160,10 +160,10 @@ def _used(function: FunctionType) -> Iterator[Any]:
                 with suppress(ImportError):
                     package = function.__globals__.get("__package__")
                     name = _imported(step.argval, package)
-                    values.append(_release(name) or importlib.import_module(name))
+                    values.append(release(name) or importlib.import_module(name))
     opened = set()
     for value in values:  # the list grows, since `helpers.loss` may lie in a further module
-        if isinstance(value, ModuleType) and value not in opened and not _release(value.__name__):
+        if isinstance(value, ModuleType) and value not in opened and not release(value.__name__):
             opened.add(value)
             values += [vars(value)[name] for name in names if name in vars(value)]
         yield value

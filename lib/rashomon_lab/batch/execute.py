@@ -22,6 +22,7 @@ from rashomon_lab._support.progress import BATCH_KERNEL
 _ENVIRONMENT = {
     BATCH_KERNEL: "1",
     "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+    "PYDEVD_DISABLE_FILE_VALIDATION": "1",  # an old ipykernel's notice about its debugger
     "PYTHONWARNINGS": "ignore:resource_tracker",  # joblib's notice that it cleaned up after us
 }
 

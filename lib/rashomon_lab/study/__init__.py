@@ -14,6 +14,7 @@ from rashomon_lab import datasets as catalog
 from rashomon_lab._support import locations
 from rashomon_lab._support.fingerprint import fingerprint, is_ours
 from rashomon_lab.model_set import ModelSet
+from rashomon_lab.procedures import settings_of
 from rashomon_lab.settings import Settings
 from rashomon_lab.splits import Split, split_dataset, training_seed
 from rashomon_lab.study import records
@@ -130,7 +131,7 @@ class Study:
         split = self.split(name, repetition, rows)
         checked = replace(self._settings(settings), seed=training_seed(name, self.seed, repetition))
         request = (self.problem(name, split), checked)
-        kept = None if callable(checked.loss) else Cache(store(self.out) / "cache")
+        kept = Cache(store(self.out) / "cache")
         return dict(train_sets([request], self.jobs, self.scheduler, kept))[0], split
 
     def records(
@@ -199,14 +200,10 @@ class Study:
         return list(dict.fromkeys(own if isinstance(own, str) else self.add(own) for own in listed))
 
     def _settings(self, given: Mapping[str, Any]) -> Settings:
-        own = {"n_models": self.n_models, "n_trials": self.n_trials, "epochs": self.epochs}
-        settings = Settings.of(**{**own, "device": self.device, **given} | _on_cpu(given))
         if "seed" in given:
             raise ValueError("A method cannot set `seed`. The study derives it from its own.")
-        # Settings with no effect return to their defaults, so that equal work has one record.
-        idle = {"n_trials": settings.procedure != "tune", "epochs": settings.model != "mlp"}
-        idle["s"] = settings.loss in ("cross_entropy", "brier")
-        return replace(settings, **{name: getattr(Settings, name) for name in idle if idle[name]})
+        own = {name: getattr(self, name) for name in ("n_models", "n_trials", "epochs", "device")}
+        return settings_of(own, **given)
 
     def _at_hand(self, name: str) -> bool:
         if name in (*self._named, *self._own):
@@ -241,10 +238,6 @@ class Study:
         if name not in self.left_out:
             print(f"Left out {catalog.label(name)}: no record has these settings, and no data.")
         self.left_out.add(name)
-
-
-def _on_cpu(given: Mapping[str, Any]) -> dict[str, str]:
-    return {"device": "cpu"} if given.get("model", "mlp") != "mlp" else {}
 
 
 def _recorded(settings: Settings) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Run stacks through joblib: in this process, in worker processes or on a Dask cluster."""
 
 import os
+import pickle
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from joblib.externals.loky.process_executor import TerminatedWorkerError
 from joblib.parallel import LokyBackend
 
 from rashomon_lab._support.lifeline import die_with
+from rashomon_lab._support.shipping import packed
 from rashomon_lab.sampling import Job
 from rashomon_lab.training.cache import Arrays
 from rashomon_lab.training.fitting import train_and_score
@@ -35,12 +37,13 @@ def run_stacks(
     if scheduler:
         from rashomon_lab.training.cluster import run_on_cluster
 
-        yield from run_on_cluster(_numbered, tasks, problems, scheduler, **options)
+        shipped = [(name, packed(jobs)) for name, jobs in tasks]
+        yield from run_on_cluster(_numbered, shipped, problems, scheduler, **options)
         return
-    calls = (delayed(_numbered)(k, jobs, problems[name]) for k, (name, jobs) in enumerate(tasks))
     if not isolate and (len(tasks) == 1 or effective_n_jobs(n_jobs) == 1):
-        yield from (function(*arguments) for function, arguments, _ in calls)
+        yield from enumerate(train_and_score(jobs, problems[name]) for name, jobs in tasks)
         return
+    calls = (delayed(_numbered)(k, packed(jobs), problems[x]) for k, (x, jobs) in enumerate(tasks))
     if effective_n_jobs(n_jobs) == 1:  # joblib would run one job in this process
         n_jobs, options["pre_dispatch"] = 2, 1
     # A batch run may write files, so its workers can map one copy of each table.
@@ -59,8 +62,8 @@ def run_stacks(
         ) from None
 
 
-def _numbered(position: int, jobs: list[Job], problem: Problem) -> tuple[int, Arrays]:
-    return position, train_and_score(jobs, problem)
+def _numbered(position: int, jobs: bytes, problem: Problem) -> tuple[int, Arrays]:
+    return position, train_and_score(pickle.loads(jobs), problem)
 
 
 def _start_worker(parent_id: int, family: str) -> None:
