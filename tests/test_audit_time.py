@@ -80,7 +80,7 @@ def test_only_the_past_and_other_people_judge_a_row():
     assert (
         (starts - 5 <= latest[:, :500][:, ~early]) & (latest[:, :500][:, ~early] < starts)
     ).all()
-    assert (latest[:, 500:] > 95).all()  # new rows get models of the whole past
+    assert np.isin(latest[:, 500:], [-1, 98, 99]).all()  # new rows get models of the whole past
 
 
 def test_a_flag_rate_is_set_on_the_past_so_that_a_shift_shows():

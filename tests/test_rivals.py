@@ -68,7 +68,7 @@ def test_the_pair_never_trains_on_the_rows_that_reconcile_it(model):
 def test_the_logistic_control_is_scikit_learns_and_has_no_seed():
     X, y = noisy()
     X = (X - X.mean(0)) / X.std(0)
-    models = train_many(X, y, X, procedure="logistic", n_models=2)
+    models = train_many(X, y, X, procedure="logistic", n_models=2, max_categories=15)
     expected = LogisticRegression(tol=1e-8).fit(X.astype(float), y).predict_proba(X)[:, 1]
     assert models.scores[0] == pytest.approx(expected, abs=1e-3)
     assert np.array_equal(*models.scores)

@@ -78,7 +78,8 @@ def test_ordered_levels_are_learnt_from_fewer_rows():
     level = np.random.default_rng(0).integers(12, size=(5400, 4))
     X, truth = np.eye(12, dtype=np.float32)[level, 1:].reshape(5400, -1), 0.2 * level.sum(1) - 4.4
     y = np.random.default_rng(1).logistic(truth) > 0
-    fits = (fit(X[:400], y[:400], "mlp", without=parts) for parts in ((), ("trends",)))
+    data = Data(X[:400], y[:400], blocks=[slice(k, k + 11) for k in range(0, 44, 11)])
+    fits = (fit_one(data, Settings(procedure="steady", without=parts)) for parts in ((), "trends"))
     whole, ablated = (np.mean((f.predict(X[400:]) - sigmoid(truth[400:])) ** 2) for f in fits)
     assert whole < ablated / 1.5
 

@@ -20,11 +20,13 @@ class Data:
     rated: Sequence[int] = ()  # the columns of level numbers, which each run turns into rates
     classes: Sequence[Any] = (0, 1)  # the labels that a user's estimator gets for 0 and 1
     drawn: np.ndarray | None = None  # (n_runs, n_rows): each run's rows, if they are set in advance
+    weights: np.ndarray | None = None  # (n_rows,): how much each row counts, with a mean near 1
 
     def take(self, rows: np.ndarray) -> "Data":
         """Some of the rows, as data of their own."""
-        units = None if self.units is None else self.units[rows]
-        return replace(self, X=take(self.X, rows), y=self.y[rows], units=units, drawn=None)
+        units, weights = (None if own is None else own[rows] for own in (self.units, self.weights))
+        X, y = take(self.X, rows), self.y[rows]
+        return replace(self, X=X, y=y, units=units, weights=weights, drawn=None)
 
 
 def take(X: Any, rows: np.ndarray) -> Any:

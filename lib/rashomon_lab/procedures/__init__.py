@@ -43,6 +43,7 @@ class Fit:
     validation_labels: np.ndarray
     validation_loss: float  # infinite if training diverged, NaN if no row was held out
     threshold: float | None = None  # where the model itself insists on deciding
+    validation_weights: np.ndarray | None = None  # those of `Data.weights`, if there are any
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""

@@ -69,7 +69,7 @@ def assemble(settings: Settings, stacks: list[list[Job]], results: Sequence[Arra
         for k, job in enumerate(jobs):
             found[job] = result, k
             validation[job] = Validation(
-                scores[k].astype(float), labels[k], float(result["losses"][k])
+                scores[k].astype(float), labels[k].astype(int), float(result["losses"][k])
             )
     best = best_trials((job, own.loss) for job, own in validation.items())
     runs = [[best[run, k] for k in range(settings.ensemble)] for run in range(settings.n_models)]
