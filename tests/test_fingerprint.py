@@ -11,12 +11,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from rashomon_lab import measures
-from rashomon_lab._support.fingerprint import fingerprint, is_ours
+from rashomon_lab._support.fingerprint import fingerprint, is_ours, release
 
 CELL = """
 import functools, re, threading
 from dataclasses import dataclass
 import numpy as np, pandas as pd
+from scipy.stats import uniform
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -55,6 +56,7 @@ class Step(TransformerMixin, BaseEstimator):
 
 steps = Step(), FunctionTransformer(np.log1p), LogisticRegression(C=47)
 value = [make_pipeline(*steps), functools.partial(scaled(53), shift=59), Mine(61), Step(67).tool]
+value.append(uniform(71))
 """
 
 
@@ -64,7 +66,7 @@ def of_cell(source):
     return fingerprint(namespace["value"])
 
 
-EDITS = [(str(n), str(n + 100)) for n in (13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61)]
+EDITS = [(str(n), str(n + 100)) for n in (13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61, 71)]
 EDITS += [("= 2,", "= 3,"), ("h - y", "h + y"), ("log1p", "expm1"), ("0.25", "0.5")]
 EDITS += [('"v"', '"w"'), ("x+", "x*"), ("abs(", "float(")]
 
@@ -101,6 +103,19 @@ def test_a_helper_in_the_users_module_counts(source, tmp_path, monkeypatch):
         (tmp_path / "own_tools.py").write_text(text)
         prints.append(of_cell(source))
         del sys.modules["own_tools"]
+    assert prints[0] == prints[1] != prints[2]
+
+
+def test_an_installed_library_counts_by_its_version_wherever_it_lies(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "far_away.dist-info").mkdir()
+    prints = []
+    for number, body in (("1", "1"), ("1", "22"), ("2", "22")):
+        (tmp_path / "far_away.dist-info/METADATA").write_text(f"Name: far_away\nVersion: {number}")
+        (tmp_path / "far_away.py").write_text(f"def value(): return {body}")
+        release.cache_clear()
+        prints.append(of_cell("from far_away import value"))
+        del sys.modules["far_away"]
     assert prints[0] == prints[1] != prints[2]
 
 

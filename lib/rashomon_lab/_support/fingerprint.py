@@ -90,6 +90,8 @@ class _Walk:
                 return [value.func]
         if "__wrapped__" in dir(value):  # a static method, or a function under `functools.cache`
             return [type(value), value.__wrapped__]
+        if type(value).__module__.startswith("scipy.stats") and hasattr(value, "dist"):
+            return [type(value.dist), value.args, value.kwds]  # not NumPy's global random state
         if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
             return ["tensor", value.detach().cpu().numpy()]  # its pickle holds an address
         try:
@@ -124,7 +126,9 @@ def release(module: str) -> str:
     file = spec and (spec.origin or next(iter(spec.submodule_search_locations or []), ""))
     if top == "__main__" or not file:
         return ""
-    if file != "frozen" and not any(Path(file).is_relative_to(place) for place in _LIBRARIES):
+    folder = Path(file).parents[1] if file.endswith("__init__.py") else Path(file).parent
+    installed = any(map(folder.is_relative_to, _LIBRARIES)) or any(folder.glob("*.dist-info"))
+    if not (installed or file == "frozen"):
         return ""
     if top in sys.stdlib_module_names:
         return "python"
