@@ -3,6 +3,7 @@
 import re
 
 import nbformat
+import papermill
 import pytest
 from browsing import assert_readable_offline
 
@@ -66,3 +67,16 @@ def test_it_takes_the_options_of_a_run_and_its_links_lead_somewhere(path):
     prose = re.sub(r"(\$+|`+).*?\1", "", prose, flags=re.DOTALL)
     for link in re.findall(r"\]\((?!\w+:|#)([^)#]+)", prose):
         assert (path.parent / link).exists(), link
+
+
+@each_notebook
+def test_papermills_help_gives_each_parameters_type_and_meaning(path):
+    described, defaults = papermill.inspect_notebook(str(path)), plan.declared(path)
+    assert described.keys() == defaults.keys()
+    for name, default in defaults.items():
+        kind = type(default).__name__  # a value is checked against the type of its default
+        if isinstance(default, list):
+            kinds = {type(item).__name__ for item in default} or {"str"}
+            kind = f"list[{'float' if kinds == {'int', 'float'} else kinds.pop()}]"
+        assert described[name]["inferred_type_name"] == kind, name
+        assert described[name]["help"], name

@@ -8,8 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from nbformat import v4
 
 from rashomon_lab import datasets
+from rashomon_lab.batch.execute import execute
 
 ROOT = Path(__file__).parents[1]
 
@@ -61,6 +63,36 @@ def test_it_runs_a_notebook_and_will_not_publish(command, tmp_path):
     assert (tmp_path / "runs/quick/site/theory.html").exists()
     assert "Which claims hold" in (tmp_path / "runs/quick/site/index.html").read_text("utf-8")
     assert "writes to a checkout" in command("run --profile paper --publish").stderr
+
+
+OWN_METHOD = """
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from rashomon_lab import __file__ as home, measures
+from rashomon_lab.encoding import Encoder
+from rashomon_lab.study import Study
+class Never(GaussianNB):
+    def predict_proba(self, X):
+        return super().predict_proba(X) * [1, 0]
+study = Study("quick", "mine", datasets=["taiwan"], rows=300, n_models=2, repetitions=1, jobs=1)
+found = study.records(measures.summary, {"Mine": {"model": make_pipeline(Encoder(), Never())}})
+print(home, found.recall.max())
+"""
+
+
+def test_it_studies_a_method_from_a_notebook_and_a_new_kernel_trains_nothing(
+    installed, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(installed))
+    for before in ("pass", "import shutil; shutil.rmtree('mine/cache')"):
+        cells = [v4.new_code_cell(before), v4.new_code_cell(OWN_METHOD)]
+        Path("own.ipynb").write_text(v4.writes(v4.new_notebook(cells=cells)))
+        notebook, failure = execute(Path("own.ipynb"), {})
+        assert not failure, failure
+        printed = "".join(output.get("text", "") for output in notebook.cells[-1].outputs)
+        assert printed == f"{installed / 'rashomon_lab/__init__.py'} 0.0\n"
+    assert not Path("mine/cache").exists()
 
 
 def test_it_audits_a_file(command, tmp_path):
