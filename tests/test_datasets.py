@@ -79,7 +79,7 @@ def whole(monkeypatch):
 )
 def test_bundled_data_is_what_the_records_were_made_from(name, n_rows, positives, columns, digest):
     data = datasets.load(name)
-    assert (len(data.X), data.y.sum(), width(data.X)) == (n_rows, positives, columns)
+    assert (len(data.X), sum(data.y), width(data.X)) == (n_rows, positives, columns)
     assert data.hash == digest
     assert data.groups.notna().all(axis=None) and len(data.groups) == n_rows
 

@@ -95,7 +95,8 @@ def load(
     features = _take(X, kept)
     labels = y.to_numpy(np.int8)[kept]
     members = _take(pd.DataFrame(groups, index=X.index).astype("category"), kept)
-    return Dataset(name, source.variant, features, labels, members, _hash(features, labels))
+    wide = labels.astype(np.int64)  # so that `sum(y)` cannot overflow
+    return Dataset(name, source.variant, features, wide, members, _hash(features, labels))
 
 
 def from_table(name: str, X: Any, y: Any, **options: Any) -> Dataset:
@@ -123,7 +124,7 @@ def from_table(name: str, X: Any, y: Any, **options: Any) -> Dataset:
     together = pd.Series(table.together)
     identity = digest(_hash(features, table.y), _hash(groups, table.together), str(features.attrs))
     joined = None if together.is_unique else together
-    return Dataset(name, "own", features, table.y, groups, identity, None, joined)
+    return Dataset(name, "own", features, table.y.astype(np.int64), groups, identity, None, joined)
 
 
 def check_name(name: str) -> None:
