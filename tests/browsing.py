@@ -57,4 +57,5 @@ def assert_readable_offline(browser, folder):
         places |= {(unquote(path.as_uri()), name) for name in ids}
     local = {tuple(map(unquote, urldefrag(link))) for link in links if link.startswith("file:")}
     assert len(local) > 1
-    assert not problems + sorted(local - places)
+    problems += [f"A link leads nowhere: {'#'.join(link)}" for link in sorted(local - places)]
+    assert not problems, "\n".join(problems)

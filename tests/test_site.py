@@ -18,9 +18,9 @@ from rashomon_lab.batch import site
 
 PROSE = r"""# Bounds & $\gamma$
 
-Ambiguity is at most $\frac{a}{b} < 1$. See [the other](02_other.ipynb#Why-$\gamma$,-then?),
+Ambiguity is at most $\frac{a}{b} < 1$. See [the other](02_other.ipynb#Why-$\gamma$:-then?),
 [nothing](03_absent.ipynb), [the proof](../docs/theory.md#proposition-31), [ours](../figures/t.md),
-[a secret](../../secret.md) and ![a lost picture](https://127.0.0.1/x.png).
+[a secret](../../secret.md), [a script](javascript:go) and ![a lost picture](https://127.0.0.1/x.png).
 
 $$\begin{aligned} \alpha(x) &= \mathbb{E}\left[ \max_{h \in \mathcal{H}} h(x) \right]
 \cdot \text{a factor whose name is far too long for a phone} \\
@@ -66,10 +66,10 @@ def small(tmp_path, monkeypatch):
         new_output("execute_result", {"text/markdown": r"It is $2\delta$.", "text/plain": "x"}),
         new_output("display_data", {"image/png": base64.b64encode(picture.getvalue()).decode()}),
         wide_table(6),
-        wide_table(14),
+        wide_table(18),
     ]
     code = new_code_cell("answer = 1 < 2", outputs=outputs, metadata={"alt": 'A "black" box'})
-    other = [new_markdown_cell("# Other\n\n## Why $\\gamma$, then?"), new_code_cell("second = 2")]
+    other = [new_markdown_cell("# Other\n\n## Why $\\gamma$: then?"), new_code_cell("second = 2")]
     for path, text in {
         root / "README.md": README,
         root / "docs/theory.md": THEORY,
@@ -117,7 +117,7 @@ def test_links_lead_where_they_do_in_the_repository(browser, small):
     assert "Install" not in page.locator("h2 + p").first.inner_text()
     for start, link, shown in [
         ("index", "None", "Eq. 12"),
-        ("01_first", "the other", "Why γ, then?"),
+        ("01_first", "the other", "Why γ: then?"),
         ("01_first", "the proof", "Proposition 3.1"),
         ("01_first", "ours", "Of this run."),
         ("theory", "Theirs", "Committed."),
@@ -126,6 +126,7 @@ def test_links_lead_where_they_do_in_the_repository(browser, small):
         page.goto((small / f"{start}.html").as_uri())
         page.locator("main").get_by_role("link", name=link, exact=True).click()
         assert shown in page.locator(":target" if "#" in page.url else "main").text_content()
+    assert "javascript:" not in (small / "01_first.html").read_text("utf-8")
     assert (small / "figures-t.csv").read_text() == "a,b"
     assert not [path for path in small.iterdir() if b"Not the project" in path.read_bytes()]
 
@@ -172,7 +173,7 @@ def test_on_a_phone_cells_keep_their_labels_and_figures_grow(browser, small):
     label = "cell => getComputedStyle(cell, '::before').content"
     card = page.locator("tr", has_text="6.304").locator("th:visible, td:visible").all()
     labelled = {cell.evaluate(label).strip('"'): cell.inner_text() for cell in card}
-    expected = {"Data": "Adult", "By": "Trees", "Accuracy: 1": "6.304 ± 0.01"}
+    expected = {"Data": "Adult", "By": "Trees", "Accuracy: 1": "6.304 ±\u00a00.01"}
     assert len(labelled) == 8 and expected.items() <= labelled.items()
     last = page.locator(".equation math").last  # it wraps, and so need not shrink
     assert last.text_content() == "≥ACC(t*)−δ." and last.evaluate("m => m.currentCSSZoom") == 1
@@ -191,5 +192,5 @@ def test_on_a_phone_cells_keep_their_labels_and_figures_grow(browser, small):
 def test_every_cell_is_printed_on_a4(browser, small, viewport):
     pdf = visit(browser, small / "01_first.html", viewport).pdf(format="A4")
     text = subprocess.run(["pdftotext", "-", "-"], input=pdf, capture_output=True).stdout.decode()
-    cells = [f"{n}.{r}{c:02}" for n in (6, 14) for r in range(4) for c in range(n)]
+    cells = [f"{n}.{r}{c:02}" for n in (6, 18) for r in range(4) for c in range(n)]
     assert [cell for cell in cells if cell not in text] == []

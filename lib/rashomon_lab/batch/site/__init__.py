@@ -125,7 +125,7 @@ class _Book:
                 picture["src"] = f"data:{mimetypes.guess_type(source)[0]};base64,{content}"
             else:
                 picture.replace_with(str(picture.get("alt", "")))
-        for link in page.prose.find_all("a", href=re.compile(r"^(?!\w+:)")):
+        for link in page.prose.find_all("a", href=re.compile("^(?!https?:|mailto:)")):
             source = self._find(page, str(link["href"])) or ""
             if source.endswith((".md", ".ipynb")):
                 place = unquote(urlsplit(str(link["href"])).fragment)

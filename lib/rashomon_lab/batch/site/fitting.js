@@ -1,7 +1,8 @@
 // Keeps every table and formula whole, in any window and on paper.
 //
-// A table that is too wide becomes a list of cards, in which each cell carries its column's name.
-// On paper it first shrinks a little. A piece of a formula that is too wide shrinks.
+// A table that is too wide lets cells such as "0.82 ± 0.01" wrap. If that is not enough, it becomes
+// a list of cards, in which each cell carries its column's name. On paper it may also shrink a
+// little. A piece of a formula that is too wide shrinks.
 {
   const PAPER = 680; // pixels between the margins of A4, as style.css sets them
   const SMALLEST = 0.7; // below this a printed table is too small to read
@@ -35,6 +36,7 @@
       cell.dataset.label ??= [...new Set(names)].filter(Boolean).join(": ");
       if (wordy[c]) cell.classList.add("sentence");
       else if (text.length < 18 && /^[-+−]?\d/.test(text)) cell.classList.add("number");
+      if (!cell.children.length && text.includes("± ")) cell.textContent = text.replace("± ", "±\u00a0");
     }));
   };
 
@@ -50,20 +52,23 @@
   };
 
   const fit = () => {
-    document.body.classList.add("measuring");
-    for (const table of tables) table.classList.remove("cards-screen", "cards-paper");
+    const nodes = [...tables, ...formulas], classes = document.body.classList;
+    for (const table of tables) table.classList.remove("cards-screen", "cards-paper", "tight-screen", "tight-paper");
+    classes.add("measuring");
     const main = width(document.querySelector("main"));
-    const sizes = [...tables, ...formulas].map(node => [node, 1.02 * width(node), room(node)]);
-    document.body.classList.remove("measuring");
-    for (const [node, needs, has] of sizes) {
-      const [screen, paper] = [has, has + PAPER - main].map(pixels => Math.min(1, pixels / needs));
-      if (node.tagName == "TABLE") {
-        node.classList.toggle("cards-screen", screen < 1);
-        node.classList.toggle("cards-paper", paper < SMALLEST);
+    const [rooms, loose] = [room, width].map(measure => nodes.map(node => measure(node)));
+    classes.add("tight");
+    const tight = nodes.map(width);
+    classes.remove("measuring", "tight");
+    nodes.forEach((node, k) => {
+      const media = [["screen", rooms[k], 1], ["paper", rooms[k] + PAPER - main, SMALLEST]];
+      for (const [medium, has, least] of media) {
+        const scales = [loose[k], tight[k]].map(needs => Math.min(1, has / (1.02 * needs)));
+        const fitting = scales.findIndex(scale => scale >= least);
+        if (node.tagName == "TABLE" && fitting) node.classList.add(`${fitting > 0 ? "tight" : "cards"}-${medium}`);
+        node.style.setProperty(`--${medium}`, scales.at(fitting));
       }
-      node.style.setProperty("--screen", screen);
-      node.style.setProperty("--paper", paper);
-    }
+    });
   };
 
   let fitted = innerWidth;

@@ -28,8 +28,9 @@ def _wrapping(row: Element, opening: str) -> str:
     clauses, depth = [[Element("mrow")]], 0
     for part in row:
         if part.text in _BREAK_BEFORE and not depth and len(clauses[-1][-1]):
-            part.tag, part.attrib["form"] = "mo", "infix"  # keeps its space at the start of a piece
-            clauses[-1].append(Element("mrow"))
+            clauses[-1].append(piece := Element("mrow"))
+            piece.append(Element("mi"))  # with something on its left, a sign keeps its spacing
+            part.tag = "mo"
         clauses[-1][-1].append(part)
         depth += (part.text in _OPENING) - (part.text in _CLOSING)
         if part.get("width") in ("1em", "2em") and not depth:  # \quad and \qquad
@@ -70,7 +71,8 @@ class _Renderer(IPythonRenderer):
         return _wrapping(math[0], f'<math displaystyle="{str(display == "block").lower()}">')
 
 
-_MARKDOWN = MarkdownWithMath(renderer=_Renderer(escape=False, allow_harmful_protocols=False))
+# The book vets each link. Mistune would take the colon in `a.md#Figure-3:-rules` for a protocol.
+_MARKDOWN = MarkdownWithMath(renderer=_Renderer(escape=False, allow_harmful_protocols=True))
 
 
 def to_html(source: str) -> str:
