@@ -43,23 +43,31 @@ class Loss:
         """A positive stand-in for the second derivative, which boosting divides by."""
         raise NotImplementedError
 
-    def value(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """The loss of each model: (..., n_rows) logits and labels -> (...,)."""
-        return self._mean(self.per_row(np.asarray(logits, dtype=float), y), y)
+    def value(self, logits: np.ndarray, y: np.ndarray, weights: Array = None) -> np.ndarray:
+        """The loss of each model: (..., n_rows) logits, labels and row weights -> (...,)."""
+        return self._mean(self.per_row(np.asarray(logits, dtype=float), y), y, weights)
 
     def weights(self, scores: Array, y: Array) -> Array | None:
         """Each row's weight in the gradient, averaging 1, or None where all rows count alike."""
         return None if self.positive_weight == 1 else _normalised(self._class_weights(y))
 
-    def gradient(self, scores: Array, y: Array) -> Array:
-        """n_rows times the derivative of `value` with respect to each logit: (..., n_rows)."""
-        weights = self.weights(scores, y)
-        return self.slope(scores, y) if weights is None else self.slope(scores, y) * weights
+    def factors(self, scores: Array, y: Array, weights: Array = None) -> Array | None:
+        """The loss's own `weights` together with the rows', whose mean they keep."""
+        own = self.weights(scores, y)
+        if own is None or weights is None:
+            return weights if own is None else own
+        return _normalised(own * weights) * weights.mean(-1)[..., None]
 
-    def best_logit(self, y: np.ndarray) -> float:
+    def gradient(self, scores: Array, y: Array, weights: Array = None) -> Array:
+        """The derivative of `value` by each logit, times the summed row weights: (..., n_rows)."""
+        factors = self.factors(scores, y, weights)
+        return self.slope(scores, y) if factors is None else self.slope(scores, y) * factors
+
+    def best_logit(self, y: np.ndarray, weights: Array = None) -> float:
         """The logit of the constant model with the least loss, found by bisection."""
         low, high = -20.0, 20.0
-        labels, shares = np.array([0.0, 1.0]), np.array([1 - np.mean(y), np.mean(y)])
+        rate = np.average(y, weights=weights)
+        labels, shares = np.array([0.0, 1.0]), np.array([1 - rate, rate])
         for _ in range(50):
             middle = (low + high) / 2
             rising = self.gradient(sigmoid(np.full(2, middle)), labels) @ shares > 0
@@ -69,10 +77,10 @@ class Loss:
     def _class_weights(self, y: Array) -> Array:
         return 1 + (self.positive_weight - 1) * y
 
-    def _mean(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def _mean(self, values: np.ndarray, y: np.ndarray, weights: Array) -> np.ndarray:
         if self.positive_weight != 1:
-            values = values * _normalised(self._class_weights(y))
-        return values.mean(-1)
+            weights = self._class_weights(y) * (1 if weights is None else weights)
+        return (values if weights is None else values * _normalised(weights)).mean(-1)
 
 
 class CrossEntropy(Loss):
@@ -106,13 +114,14 @@ class Brier(Loss):
 class Tilted(Brier):
     """Eq. 13: (1/s) ln mean exp(s (h - y)²), which is the Brier score at s = 0."""
 
-    def value(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def value(self, logits: np.ndarray, y: np.ndarray, weights: Array = None) -> np.ndarray:
         squares = self.per_row(np.asarray(logits, dtype=float), y)
         if self.s == 0:
-            return self._mean(squares, y)
+            return self._mean(squares, y, weights)
         # Subtracting the largest square prevents overflow; expm1 keeps precision at small s.
         top = squares.max(-1)
-        return top + np.log1p(self._mean(np.expm1(self.s * (squares - top[..., None])), y)) / self.s
+        tilts = np.expm1(self.s * (squares - top[..., None]))
+        return top + np.log1p(self._mean(tilts, y, weights)) / self.s
 
     def weights(self, scores: Array, y: Array) -> Array:
         residuals = scores - y
@@ -130,14 +139,18 @@ class TorchFunction(Loss):
 
     function: Any = None
 
-    def value(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+    def value(self, logits: np.ndarray, y: np.ndarray, weights: Array = None) -> np.ndarray:
         import torch
 
         return self._each(torch.tensor(logits).sigmoid(), torch.tensor(y)).detach().cpu().numpy()
 
-    def gradient(self, scores: Array, y: Array) -> Array:
+    def gradient(self, scores: Array, y: Array, weights: Array = None) -> Array:
         import torch
 
+        if weights is not None:
+            raise ValueError(
+                "A loss function takes no row weights. Subclass `losses.Loss` for them."
+            )
         with torch.enable_grad():
             leaf = torch.as_tensor(scores).detach().requires_grad_()
             (slope,) = torch.autograd.grad(self._each(leaf, torch.as_tensor(y)).sum(), leaf)

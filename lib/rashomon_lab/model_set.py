@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rashomon_lab import metrics
-from rashomon_lab._support.arrays import as_thresholds
+from rashomon_lab._support.arrays import as_thresholds, repeated
 
 Rule = Callable[[np.ndarray, np.ndarray], float]
 
@@ -20,6 +20,15 @@ class Validation(NamedTuple):
     scores: np.ndarray
     labels: np.ndarray
     loss: float
+    weights: np.ndarray | None = None
+
+    def plain(self) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and labels, repeated by weight, so that any rule can respect the weights."""
+        if self.weights is None:
+            return self.scores, self.labels
+        order = np.lexsort((self.scores, self.labels))  # every count is then right to one repeat
+        rows = order[repeated(self.weights[order], 20_000)]
+        return self.scores[rows], self.labels[rows]
 
 
 def choose_threshold(rule: Rule | float, members: Sequence[Validation]) -> float:
@@ -31,7 +40,7 @@ def choose_threshold(rule: Rule | float, members: Sequence[Validation]) -> float
             "These models kept no validation rows on which a rule could choose a threshold. "
             "Give a number, or train them with procedure='split'."
         )
-    return float(np.mean([rule(member.scores, member.labels) for member in members]))
+    return float(np.mean([rule(*member.plain()) for member in members]))
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -22,10 +22,18 @@ class Data:
     drawn: np.ndarray | None = None  # (n_runs, n_rows): each run's rows, if they are set in advance
     weights: np.ndarray | None = None  # (n_rows,): how much each row counts, with a mean near 1
 
+    def counting(self, rows: np.ndarray) -> np.ndarray:
+        """Those of `rows` whose weight is above zero. No model gets the others."""
+        return rows if self.weights is None else rows[self.weights[rows] > 0]
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        """The weights of some rows, or None if all rows count alike."""
+        return None if self.weights is None else self.weights[rows]
+
     def take(self, rows: np.ndarray) -> "Data":
         """Some of the rows, as data of their own."""
-        units, weights = (None if own is None else own[rows] for own in (self.units, self.weights))
-        X, y = take(self.X, rows), self.y[rows]
+        units = None if self.units is None else self.units[rows]
+        X, y, weights = take(self.X, rows), self.y[rows], self.weights_of(rows)
         return replace(self, X=X, y=y, units=units, weights=weights, drawn=None)
 
 
@@ -62,8 +70,8 @@ class Job:
     def rows(self, data: Data) -> np.ndarray:
         """The sorted rows that this job's run may look at: all of them, or its random half."""
         if data.drawn is not None:
-            return np.flatnonzero(data.drawn[self.run])
-        rows = np.arange(len(data.y))
+            return data.counting(np.flatnonzero(data.drawn[self.run]))
+        rows = data.counting(np.arange(len(data.y)))
         if self.settings.protocol == "same":
             return rows
         unit, kinds = _units(data, rows)
@@ -109,7 +117,7 @@ def check_classes(data: Data, settings: Settings) -> None:
 
 def class_counts(data: Data, rows: np.ndarray) -> np.ndarray:
     """How many of the units of `rows` hold a row of class 0, and how many one of class 1."""
-    return _class_counts(_units(data, rows)[1])
+    return _class_counts(_units(data, data.counting(rows))[1])
 
 
 def _units(data: Data, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -67,6 +67,23 @@ def as_thresholds(values: ArrayLike, n_models: int | None = None) -> NDArray[np.
     return np.broadcast_to(array, n_models)
 
 
+def as_weights(values: ArrayLike, name: str = "sample_weight") -> NDArray[np.float64]:
+    """Row weights, scaled so that those above zero have a mean of 1."""
+    weights = _shaped(values, name, 1).astype(float)
+    if not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
+        raise ValueError(
+            f"`{name}` runs from {weights.min()} to {weights.max()}, but each weight must be zero "
+            "or more, and not all zero."
+        )
+    return weights / weights[weights > 0].mean()
+
+
+def repeated(weights: NDArray, least: int) -> NDArray[np.intp]:
+    """At least so many row numbers, in which each row occurs in proportion to its weight."""
+    size = max(len(weights), least)
+    return np.searchsorted(weights.cumsum(), (np.arange(size) + 0.5) * weights.sum() / size)
+
+
 def check_share(value: float, name: str, ends: bool = True) -> None:
     """Refuse a value outside [0, 1], or outside (0, 1) when the `ends` are not allowed."""
     if not (0 <= value <= 1 if ends else 0 < value < 1):

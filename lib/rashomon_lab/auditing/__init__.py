@@ -170,7 +170,8 @@ def _cuts(standard: Runs, asked: Cut, users: Users | None) -> tuple[dict[str, Cu
     """Where each method decides and, if that forced a flag rate, how few rare rows were found."""
     halves = standard.halves
     votes, y = standard.votes(asked), halves.y[rows := halves.judged & (halves.y >= 0)]
-    base_rate = float(np.mean(halves.y[halves.y >= 0]))
+    labelled = np.flatnonzero(halves.y >= 0)
+    base_rate = float(np.average(halves.y[labelled], weights=halves.data.weights_of(labelled)))
     found = float(metrics.recall(votes.models.says_yes[:, rows], y, int(base_rate <= 0.5)).mean())
     rare = asked == Cut() and found < LEAST_RECALL and (users is None or users.has_scores)
     cut = steady = Cut(flag_rate=base_rate) if rare else asked

@@ -1,6 +1,7 @@
 """The model that an audit recommends, fitted to all rows and ready for raw ones."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,7 +15,6 @@ from rashomon_lab.auditing.result import STANDARD, Result
 from rashomon_lab.estimators import SteadyClassifier, ThresholdClassifier
 from rashomon_lab.reading import Schema, as_frame
 from rashomon_lab.reading.text import matching, quoted, tidy
-from rashomon_lab.sampling import Data, take
 from rashomon_lab.settings import Settings
 from rashomon_lab.trainers.own import Own
 from rashomon_lab.training import fit_one
@@ -102,16 +102,12 @@ def fit_recommended(result: Result) -> AuditedModel:
     model.method_ = result.summary["recommended"]
     users = design.users if model.method_ != "steady" else None
     X = users.features if users else table.features
-    data = Data(
-        take(X, np.flatnonzero(table.labelled)),
-        table.y,
-        table.together if table.joined_by else None,
-        classes=users.classes if users else (0, 1),
-    )
+    data = replace(result.halves.data, X=X, classes=users.classes if users else (0, 1))
+    data = data.take(np.flatnonzero(table.labelled))
     fit = fit_one(data, Settings(estimator, "whole", seed=design.seed, fixed=("init",)))
     model.estimator_, model._yes = cast(Own, fit.model).estimator, data.classes[1]
     if not users:  # they are the scores and the labels of training rows
-        for name in ("validation_scores_", "validation_labels_"):
+        for name in ("validation_scores_", "validation_labels_", "validation_weights_"):
             vars(model.estimator_.estimator_).pop(name, None)
     model.columns_ = list(X.columns) if isinstance(X, pd.DataFrame) else None
     model.schema_ = None if users and users.as_given else Schema.learn(table.X)

@@ -54,7 +54,7 @@ def _drifting_period(table: Table, name: str, model: str, seed: int) -> tuple[fl
     rng = np.random.default_rng(seed)
     rows = np.flatnonzero(table.labelled)
     rows = rows[rng.random(len(rows)) < _MOST_ROWS / len(rows)]
-    data, times = replace(halves.data, X=table.features).take(rows), times[rows]
+    data, times = replace(halves.data, X=table.features, weights=None).take(rows), times[rows]
     dated, undated = (
         Problem(replace(data, X=X), X).encoded() for X in (data.X, data.X.assign(**{name: 0.0}))
     )

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rashomon_lab import sampling
+from rashomon_lab._support.arrays import as_weights
 from rashomon_lab.reading import Table
 
 N_PARTS = 5
@@ -45,7 +46,12 @@ class Halves:
         labelled = np.flatnonzero(table.labelled)
         self.units = np.full(len(self.y), -1)
         self.units[labelled] = table.together
-        self.data = sampling.Data(None, self.y, self.units if table.joined_by else None)
+        weights = None
+        if table.weights is not None:
+            weights = np.zeros(len(self.y))
+            weights[labelled] = as_weights(table.weights.to_numpy(float)[labelled])
+        units = self.units if table.joined_by else None
+        self.data = sampling.Data(None, self.y, units, weights=weights)
         _check_counts(table, sampling.class_counts(self.data, labelled))
         self.periods = self._periods(labelled)
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rashomon_lab import metrics
+from rashomon_lab._support.arrays import repeated
 from rashomon_lab.auditing import findings, grouping
 from rashomon_lab.auditing.findings import Judged
 from rashomon_lab.auditing.halves import Halves
@@ -59,9 +60,8 @@ class Result:
     @cached_property
     def judged(self) -> Judged:
         """Their people, labels and weights."""
-        rows, weights = self.measured, self.table.weights
-        weights = None if weights is None else weights.to_numpy(float)[rows]
-        return Judged(self.halves.units[rows], self.halves.y[rows], weights)
+        rows, halves = self.measured, self.halves
+        return Judged(halves.units[rows], halves.y[rows], halves.data.weights_of(rows))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -126,10 +126,7 @@ class Result:
         """The standard and the steady models at each of 101 shared thresholds."""
         rows, m = self.measured, self.design.n_models
         if (weights := self.judged.weights) is not None:  # repeat each row as often as it counts
-            size = max(len(rows), 200_000)
-            rows = rows[
-                np.searchsorted(weights.cumsum(), (np.arange(size) + 0.5) * weights.sum() / size)
-            ]
+            rows = rows[repeated(weights, 200_000)]
         scores = {n: own.scores[:, rows] for n, own in self.votes.items() if n != "threshold"}
         grid, y = findings.threshold_grid(scores["standard"]), self.halves.y[rows]
         curves = {n: pd.DataFrame(metrics.sweep(own, y, grid)) for n, own in scores.items()}

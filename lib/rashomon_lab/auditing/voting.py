@@ -81,14 +81,20 @@ class Runs:
         flagged = []
         for period, models in zip(self.halves.periods, self.sets, strict=True):
             rows = period.rows
-            is_past, is_judged = (np.isin(rows, some) for some in period)
+            past, weights = (
+                self.halves.data.counting(period.past),
+                self.halves.data.weights_of(rows),
+            )
+            is_past, is_judged = np.isin(rows, past), np.isin(rows, period.judged)
             for run, unseen in enumerate(~self.halves.drawn(rows)):
                 own, used = self._decide(models, run, cut, rows, unseen & is_past)
                 judged = unseen & is_judged
                 scores[run % m, rows[judged]] = models.scores[run, judged]
                 decided[run % m, rows[judged]] = own[judged]
                 cuts[run % m] += used
-                flagged.append(own[unseen & is_past].mean())
+                flagged.append(
+                    np.average(own, weights=unseen * is_past * (1 if weights is None else weights))
+                )
         seconds = 2 * sum(models.seconds for models in self.sets)
         joined = ModelSet(scores, np.median(cuts, axis=1), seconds=seconds, decided=decided)
         return Votes(joined, float(np.mean(flagged[-2 * m :])))
@@ -115,5 +121,7 @@ class Runs:
                 and np.unique(y[fifth := known & (part == (k + 1) % N_PARTS)]).size > 1
             ):
                 sample = fifth
-            by_part.append(choose_threshold(rule, [Validation(scores[sample], y[sample], np.nan)]))
+            weights = self.halves.data.weights_of(rows[sample])
+            validation = Validation(scores[sample], y[sample], np.nan, weights)
+            by_part.append(choose_threshold(rule, [validation]))
         return scores > np.array(by_part)[part], by_part

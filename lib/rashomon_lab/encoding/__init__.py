@@ -154,7 +154,7 @@ class Encoder(TransformerMixin, BaseEstimator):
 
 def rate_levels(data: Data, job: Job) -> tuple[Rates, np.ndarray]:
     """The rates that a job learns from its own rows, and `data.X` with them filled in."""
-    return Rates.learn(data.X, data.y, data.rated, *job.folds(data))
+    return Rates.learn(data.X, data.y, data.rated, *job.folds(data), data.weights)
 
 
 def _frame(X: Any) -> pd.DataFrame:

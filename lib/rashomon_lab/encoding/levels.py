@@ -68,6 +68,7 @@ class Rates:
         columns: Sequence[int],
         rows: np.ndarray,
         fold: np.ndarray,
+        weights: np.ndarray | None = None,
     ) -> tuple["Rates", np.ndarray]:
         """The rates of `rows`, and X with rates in place of its level numbers.
 
@@ -75,11 +76,14 @@ class Rates:
         small level would look like a perfect predictor.
         """
         odds, held_out, y = {}, {}, y[rows]
+        counts = np.ones(len(rows)) if weights is None else weights[rows]
         for column in columns:
             levels = X[rows, column].astype(np.intp)
             size = (fold.max() + 1, levels.max() + 2)
             cells = np.ravel_multi_index((fold, levels), size)
-            seen, positive = (np.bincount(cells, w, np.prod(size)).reshape(size) for w in (None, y))
+            seen, positive = (
+                np.bincount(cells, w, np.prod(size)).reshape(size) for w in (counts, counts * y)
+            )
             totals = seen.sum(0), positive.sum(0)
             prior = _prior_rows(*totals)
             odds[column] = _log_odds(*totals, prior)

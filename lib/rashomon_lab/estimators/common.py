@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
+from rashomon_lab._support.arrays import as_weights
 from rashomon_lab.sampling import Data
 from rashomon_lab.training.problem import beside, checked_data
 
@@ -17,10 +19,11 @@ from rashomon_lab.training.problem import beside, checked_data
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
     """A classifier for exactly two classes."""
 
-    # Under scikit-learn's metadata routing, a pipeline or a search then passes `groups` on.
-    __metadata_request__fit = {"groups": True}
+    # Under scikit-learn's metadata routing, a pipeline or a search then passes these on.
+    __metadata_request__fit = {"groups": True, "sample_weight": True}
+    class_weight: Any = None
 
-    def _data(self, X: Any, y: Any, groups: Any) -> Data:
+    def _data(self, X: Any, y: Any, groups: Any, sample_weight: Any = None) -> Data:
         """Set `classes_`, and return the rows with each one's place in it as their label."""
         name = type(self).__name__
         if y is None:
@@ -42,7 +45,20 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError(f"y has {len(classes)} class, but {name} needs rows of two.")
         self.classes_ = classes
-        return replace(checked_data(X, codes, groups), classes=classes)
+        data = replace(checked_data(X, codes, groups, sample_weight), classes=classes)
+        self._class_factors = np.ones(2)
+        if self.class_weight is None:
+            return data
+        if self.class_weight == "balanced":
+            self._class_factors = 1 / np.bincount(codes, data.weights)
+        else:
+            self._class_factors = compute_class_weight(self.class_weight, classes=classes, y=y)
+        counts = self._class_factors[codes] * (1 if data.weights is None else data.weights)
+        return replace(data, weights=as_weights(counts, "class_weight"))
+
+    def _row_weights(self, weights: np.ndarray | None, labels: np.ndarray) -> np.ndarray | None:
+        """Some of the weights that `_data` gave, without the part that `class_weight` added."""
+        return None if weights is None else weights / self._class_factors[labels]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

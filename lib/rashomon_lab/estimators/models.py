@@ -29,17 +29,19 @@ class _Trained(BinaryClassifier):
     def settings(self, n_samples: int) -> Settings:
         """The procedure that `fit` runs on so many rows."""
         given = self.get_params(deep=False)
+        del given["class_weight"]  # it becomes a part of the row weights
         if given.get("batch_size", 0) is None:
             given["batch_size"] = int(np.clip(n_samples // 20, 4, 256))
         seed = seed_of(given.pop("random_state"))
         return settings_of(**given, **self._fixed, seed=seed)
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Train on X (n_samples, n_features), which may hold text and gaps, and y (n_samples,).
 
-        Rows with the same value in `groups` (n_samples,) are never split apart.
+        Rows with the same value in `groups` (n_samples,) are never split apart. A row counts
+        as much as its `sample_weight` (n_samples,) times its class's `class_weight`.
         """
-        data = self._data(self._checked(X, reset=True), y, groups)
+        data = self._data(self._checked(X, reset=True), y, groups, sample_weight)
         settings = self.settings(len(data.y))
         self.encoder_ = Encoder().fit(data.X)
         fit = fit_one(self.encoder_.data(data), settings)
@@ -47,6 +49,9 @@ class _Trained(BinaryClassifier):
         if settings.procedure == "split":
             self.validation_scores_ = fit.validation_scores
             self.validation_labels_ = fit.validation_labels
+            self.validation_weights_ = self._row_weights(
+                fit.validation_weights, fit.validation_labels
+            )
         _warn_if_nobody_is_flagged(fit, self)
         return self
 
@@ -114,6 +119,7 @@ class NetworkClassifier(_Trained):
         weight_decay: float = 1e-4,
         device: str = "cpu",
         random_state: Any = 0,
+        class_weight: Any = None,
     ) -> None:
         self.loss = loss
         self.s = s
@@ -126,6 +132,7 @@ class NetworkClassifier(_Trained):
         self.weight_decay = weight_decay
         self.device = device
         self.random_state = random_state
+        self.class_weight = class_weight
 
 
 class BoostedClassifier(_Trained):
@@ -145,6 +152,7 @@ class BoostedClassifier(_Trained):
         learning_rate: float = 0.1,
         max_depth: int | None = None,
         random_state: Any = 0,
+        class_weight: Any = None,
     ) -> None:
         self.loss = loss
         self.s = s
@@ -152,6 +160,7 @@ class BoostedClassifier(_Trained):
         self.learning_rate = learning_rate
         self.max_depth = max_depth
         self.random_state = random_state
+        self.class_weight = class_weight
 
 
 class SteadyClassifier(_Trained):
@@ -162,6 +171,7 @@ class SteadyClassifier(_Trained):
 
     _fixed = {"procedure": "steady"}
 
-    def __init__(self, model: str = "mlp", random_state: Any = 0) -> None:
+    def __init__(self, model: str = "mlp", random_state: Any = 0, class_weight: Any = None) -> None:
         self.model = model
         self.random_state = random_state
+        self.class_weight = class_weight

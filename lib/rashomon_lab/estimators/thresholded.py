@@ -84,7 +84,7 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
         """The checked rule, or a threshold that needs no rows."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit the estimator and choose `threshold_`. Rows that share a group stay together."""
         rule = self._rule()
         if not has_scores(self.estimator):
@@ -92,7 +92,7 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
                 f"{self.estimator!r} gives no scores to set a threshold on. "
                 "Pass a classifier that has `predict_proba` or `decision_function`."
             )
-        data = self._data(indexable(X)[0], y, groups)
+        data = self._data(indexable(X)[0], y, groups, sample_weight)
         self.pos_label_ = self._flagged(data.y)
         estimator, seed = clone(self.estimator), seed_of(self.random_state)
         splits_itself = isinstance(estimator, NetworkClassifier | BoostedClassifier)
@@ -106,14 +106,23 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(estimator, name):
                 setattr(self, name, getattr(estimator, name))
-        scores, labels = fit.validation_scores, fit.validation_labels
+        scores, labels, weights = (
+            fit.validation_scores,
+            fit.validation_labels,
+            fit.validation_weights,
+        )
         if self.cv:
-            scores, labels = _out_of_fold(data, replace(whole, n_models=self.cv)), data.y
+            rows = data.counting(np.arange(len(data.y)))
+            scores = _out_of_fold(data, replace(whole, n_models=self.cv))[rows]
+            labels, weights = data.y[rows], data.weights_of(rows)
         elif splits_itself:
             scores, labels = estimator.validation_scores_, estimator.validation_labels_
+            weights = None if data.weights is None else estimator.validation_weights_
+        if getattr(self, "flag_rate", None):  # a share of rows, whatever their classes weigh
+            weights = self._row_weights(weights, labels)
         if self.pos_label_ != self.classes_[1]:
             scores, labels = 1 - scores, 1 - labels
-        self.threshold_ = choose_threshold(rule, [Validation(scores, labels, np.nan)])
+        self.threshold_ = choose_threshold(rule, [Validation(scores, labels, np.nan, weights)])
         if callable(rule) and np.ptp(1 * (scores > self.threshold_)) == 0:
             warnings.warn(
                 f"At the chosen threshold, {self.threshold_:.3g}, every validation row gets the "
@@ -167,12 +176,14 @@ class LowAmbiguityThreshold(_Thresholded):
         gamma: float = 0.05,
         min_recall_ratio: float = 0.5,
         random_state: Any = 0,
+        class_weight: Any = None,
     ) -> None:
         self.estimator = estimator
         self.delta = delta
         self.gamma = gamma
         self.min_recall_ratio = min_recall_ratio
         self.random_state = random_state
+        self.class_weight = class_weight
 
     def _rule(self) -> thresholds.Rule:
         options = {name: getattr(self, name) for name in ("delta", "gamma", "min_recall_ratio")}
@@ -198,6 +209,7 @@ class ThresholdClassifier(_Thresholded):
         pos_label: Any = None,
         random_state: Any = 0,
         cv: int | None = None,
+        class_weight: Any = None,
     ) -> None:
         self.estimator = estimator
         self.threshold = threshold
@@ -205,6 +217,7 @@ class ThresholdClassifier(_Thresholded):
         self.pos_label = pos_label
         self.cv = cv
         self.random_state = random_state
+        self.class_weight = class_weight
 
     def _rule(self) -> thresholds.Rule | float:
         check_operating_point(self.threshold, self.flag_rate)

@@ -43,13 +43,13 @@ def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
 
     def train(rows: np.ndarray) -> Linear:
         model = LogisticRegression(solver="newton-cholesky")
-        model.fit(data.X[rows].astype(float), data.y[rows])
+        model.fit(data.X[rows].astype(float), data.y[rows], data.weights_of(rows))
         return Linear(model.coef_[0], float(model.intercept_[0]))
 
     fits = []
     for job in jobs:
         rows, held_out = job.split(data)
         logits, y = train(rows).logits(data.X[held_out]), data.y[held_out]
-        loss = float(CrossEntropy().value(logits, y))
-        fits.append(Fit(train(job.rows(data)), sigmoid(logits), y, loss))
+        loss = float(CrossEntropy().value(logits, y, weights := data.weights_of(held_out)))
+        fits.append(Fit(train(job.rows(data)), sigmoid(logits), y, loss, None, weights))
     return fits

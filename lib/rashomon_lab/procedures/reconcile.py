@@ -80,6 +80,8 @@ class Reconciled:
 
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     """Train and reconcile a pair for each job."""
+    if data.weights is not None:
+        raise ValueError("procedure='reconcile' takes no row weights. Leave them out.")
     return [_fit(data, job) for job in jobs]
 
 

@@ -31,8 +31,9 @@ def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     return train(data, jobs, [job.split(data) for job in jobs])
 
 
-def _loss(settings: Settings, y: np.ndarray) -> Loss:
-    weight = float((y == 0).sum() / (y == 1).sum()) if settings.class_weight else 1.0
+def _loss(settings: Settings, data: Data, rows: np.ndarray) -> Loss:
+    negatives, positives = np.bincount(data.y[rows], data.weights_of(rows))
+    weight = float(negatives / positives) if settings.class_weight else 1.0
     return make_loss(settings.loss, settings.s, weight)
 
 
@@ -41,9 +42,7 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
 
     # Jobs train together when they have equally many rows and one loss. They usually do, except
     # when rows come in units or class weights differ from run to run.
-    losses = [
-        _loss(job.settings, data.y[rows]) for job, (rows, _) in zip(jobs, splits, strict=True)
-    ]
+    losses = [_loss(job.settings, data, rows) for job, (rows, _) in zip(jobs, splits, strict=True)]
     alike: dict[tuple[int, int, float], list[int]] = {}
     for k, (rows, held_out) in enumerate(splits):
         alike.setdefault((len(rows), len(held_out), losses[k].positive_weight), []).append(k)
@@ -59,13 +58,16 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
                 order=jobs[k].rng("order"),
                 learning_rate=jobs[k].settings.learning_rate or 1e-3,
                 weight_decay=jobs[k].settings.weight_decay,
+                weights=data.weights_of(splits[k][0]),
+                held_out_weights=data.weights_of(splits[k][1]),
             )
             for k in positions
         ]
         networks = train_stack(data.X, data.y, members, losses[positions[0]], **options)
         for k, network in zip(positions, networks, strict=True):
-            scores = sigmoid(network.held_out_logits)
-            fits[k] = Fit(network, scores, data.y[splits[k][1]], network.loss)
+            scores, held_out = sigmoid(network.held_out_logits), splits[k][1]
+            weights = data.weights_of(held_out)
+            fits[k] = Fit(network, scores, data.y[held_out], network.loss, None, weights)
     return [fits[k] for k in range(len(jobs))]
 
 
@@ -75,18 +77,20 @@ def _boosters(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
     binned, fits = bin_features(data.X), []
     for job, (rows, held_out) in zip(jobs, splits, strict=True):
         settings, labels = job.settings, data.y[held_out]
-        loss = _loss(settings, data.y[rows])
+        loss = _loss(settings, data, rows)
         booster = train_booster(
             binned,
             rows,
             data.y[rows],
             loss,
             rounds=settings.n_estimators,
+            weights=data.weights_of(rows),
             learning_rate=settings.learning_rate or 0.1,
             max_depth=settings.max_depth or -1,
         )
-        logits = booster.logits(data.X[held_out])
-        fits.append(Fit(booster, sigmoid(logits), labels, float(loss.value(logits, labels))))
+        logits, weights = booster.logits(data.X[held_out]), data.weights_of(held_out)
+        value = float(loss.value(logits, labels, weights))
+        fits.append(Fit(booster, sigmoid(logits), labels, value, None, weights))
     return fits
 
 
@@ -97,6 +101,7 @@ def _estimators(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
     for job, (rows, held_out) in zip(jobs, splits, strict=True):
         model = train_estimator(data.take(rows), job)
         scores, labels = model.predict(take(data.X, held_out)), data.y[held_out]
-        loss = CrossEntropy().value(logit(scores.clip(1e-7, 1 - 1e-7)), labels)
-        fits.append(Fit(model, scores, labels, float(loss), model.threshold))
+        weights = data.weights_of(held_out)
+        loss = CrossEntropy().value(logit(scores.clip(1e-7, 1 - 1e-7)), labels, weights)
+        fits.append(Fit(model, scores, labels, float(loss), model.threshold, weights))
     return fits

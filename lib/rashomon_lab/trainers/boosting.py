@@ -58,11 +58,14 @@ def start_booster(
     rows: np.ndarray,
     targets: np.ndarray,
     start: float | np.ndarray,
+    weights: np.ndarray | None = None,
     **parameters: Any,
 ) -> lightgbm.Booster:
     """A booster with no trees yet, for sorted `rows`, their `targets` and starting logits."""
     subset = binned.subset(rows).construct()  # type: ignore[arg-type]
     subset.set_label(targets).set_init_score(np.zeros(len(rows)) + start)
+    if weights is not None:
+        subset.set_weight(weights)
     # LightGBM's own 20 rows a leaf would leave a tiny table with no split at all.
     leaf = {"min_data_in_leaf": int(np.clip(len(rows) // 10, 1, 20))}
     return lightgbm.Booster(_PARAMETERS | leaf | parameters, subset)
@@ -74,14 +77,17 @@ def train_booster(
     y: np.ndarray,
     loss: Loss,
     rounds: int = 100,
+    weights: np.ndarray | None = None,
     **parameters: Any,
 ) -> Booster:
     """Boost `loss` on sorted `rows` with labels y (n_train,), from the best constant model."""
-    offset = loss.best_logit(y)
+    offset = loss.best_logit(y, weights)
     built_in = isinstance(loss, CrossEntropy) and loss.positive_weight == 1
     objective = "binary" if built_in else "none"
-    trees = start_booster(binned, rows, y, offset, objective=objective, **parameters)
-    derivatives = None if built_in else partial(newton_terms, loss, y.astype(float))
+    trees = start_booster(binned, rows, y, offset, weights, objective=objective, **parameters)
+    derivatives = (
+        None if built_in else partial(newton_terms, loss, y.astype(float), weights=weights)
+    )
     for _ in range(rounds if can_split(binned) else 0):
         if trees.update(fobj=derivatives):  # no split is left
             break
@@ -89,10 +95,10 @@ def train_booster(
 
 
 def newton_terms(
-    loss: Loss, y: np.ndarray, logits: np.ndarray, _: Any = None
+    loss: Loss, y: np.ndarray, logits: np.ndarray, _: Any = None, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's gradient and Hessian, with weights that average 1 as LightGBM assumes."""
     scores = sigmoid(logits)
-    weights = loss.weights(scores, y)
+    weights = loss.factors(scores, y, weights)
     slope, curvature = loss.slope(scores, y), loss.curvature(scores)
     return (slope, curvature) if weights is None else (slope * weights, curvature * weights)

@@ -5,6 +5,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,7 +23,8 @@ _BLOCK = 512  # rows scored at a time
 class Member:
     """What is one network's own. A stack's members have equally many rows of each kind.
 
-    Either all have `offsets` or none has. A trained network's logits do not include them.
+    Either all have `offsets` or none has, and so with weights. A trained network's logits do not
+    include the offsets.
     """
 
     rows: np.ndarray  # (n_train,) rows of X
@@ -33,6 +36,8 @@ class Member:
     group_lasso: float = 0.0
     offsets: np.ndarray | None = None  # (n_train,) logits that the network learns to correct
     targets: np.ndarray | None = None  # (n_train,) in [0, 1], in place of the labels of `rows`
+    weights: np.ndarray | None = None  # (n_train,) above 0, with a mean near 1
+    held_out_weights: np.ndarray | None = None  # (n_validation,)
 
 
 @dataclass(frozen=True)
@@ -108,7 +113,10 @@ def train_stack(
         engine = _start(members, widths, optimizer, decay_biases, device)
         for epoch in range(epochs):
             shuffled = _shuffle([members[k] for k in active], y)
-            batches = zip(*(_batches(part, batch_size, device) for part in shuffled), strict=True)
+            parts = (
+                repeat(None) if p is None else _batches(p, batch_size, device) for p in shuffled
+            )
+            batches: Any = zip(*parts, strict=False)
             for batch, factor in zip(batches, factors[epoch].tolist(), strict=True):
                 engine.stack.backpropagate(loss, table, *batch)
                 engine.step(factor)
@@ -121,7 +129,9 @@ def train_stack(
             if validated:
                 held_out = np.array([members[k].held_out for k in active])
                 logits = engine.stack.logits(table, _batches(held_out, _BLOCK, device))
-                values = np.nan_to_num(loss.value(logits, y[held_out]), nan=np.inf, posinf=np.inf)
+                own = [members[k].held_out_weights for k in active]
+                values = loss.value(logits, y[held_out], None if own[0] is None else np.array(own))
+                values = np.nan_to_num(values, nan=np.inf, posinf=np.inf)
             values[~np.isfinite(parameters).all(1)] = np.inf
             for i, k in enumerate(active):
                 if k not in best or values[i] < best[k][0]:
@@ -161,17 +171,20 @@ def _start(
     return Optimizer(stack, optimizer, column("learning_rate"), decay, column("group_lasso"))
 
 
-def _shuffle(members: Sequence[Member], y: np.ndarray) -> list[np.ndarray]:
-    """One epoch's rows, their targets and any offsets, each (n_members, n_train)."""
+def _shuffle(members: Sequence[Member], y: np.ndarray) -> list[np.ndarray | None]:
+    """One epoch's rows and their targets, offsets and weights, each (n_members, n_train)."""
     rows = np.empty((len(members), len(members[0].rows)), dtype=np.int64)
-    targets, offsets = np.empty((2, *rows.shape), dtype=np.float32)
+    targets, offsets, weights = np.empty((3, *rows.shape), dtype=np.float32)
     for i, member in enumerate(members):
         order = member.order.permutation(len(member.rows))
         rows[i] = member.rows[order]
         targets[i] = y[rows[i]] if member.targets is None else member.targets[order]
         if member.offsets is not None:
             offsets[i] = member.offsets[order]
-    return [rows, targets] if members[0].offsets is None else [rows, targets, offsets]
+        if member.weights is not None:
+            weights[i] = member.weights[order]
+    optional = ((offsets, members[0].offsets), (weights, members[0].weights))
+    return [rows, targets, *(None if given is None else part for part, given in optional)]
 
 
 def _batches(values: np.ndarray, size: int, device: str) -> Sequence[Tensor]:

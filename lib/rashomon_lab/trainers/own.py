@@ -3,6 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from inspect import signature
+from itertools import product
 from numbers import Integral, Real
 from typing import Any
 
@@ -86,12 +88,8 @@ def train_estimator(data: Data, job: Job) -> Own:
     X, y = data.X, np.asarray(data.classes)[data.y]
     # The caller chooses or reports the threshold, so the model need not warn of its own.
     with warnings.catch_warnings(action="ignore", category=FlagsNobodyWarning):
-        if data.units is None:
-            estimator.fit(X, y)
-        elif has_fit_parameter(estimator, "groups"):
-            estimator.fit(X, y, groups=data.units)
-        else:
-            _fit_with_groups(estimator, X, y, data.units)
+        extra = {"groups": data.units, "sample_weight": data.weights}
+        _fit(estimator, X, y, {name: own for name, own in extra.items() if own is not None})
     return Own(estimator, data.classes[1])
 
 
@@ -105,22 +103,32 @@ def reseed(estimator: Any, rng: np.random.Generator, keep: bool = False) -> None
             part.set_params(**seed) if is_estimator else settings.update(seed)
 
 
-def _fit_with_groups(estimator: Any, X: Any, y: np.ndarray, groups: np.ndarray) -> None:
-    """Route the groups to each step that takes them, and to the folds of each search."""
+def _fit(estimator: Any, X: Any, y: np.ndarray, extra: dict[str, np.ndarray]) -> None:
+    """Route groups and weights to each step that takes them, and groups to each search's folds."""
+    if all(has_fit_parameter(estimator, name) for name in extra):
+        estimator.fit(X, y, **extra)
+        return
     with config_context(enable_metadata_routing=True):
         for part in _parts(estimator):
-            if hasattr(part, "set_fit_request") and has_fit_parameter(part, "groups"):
-                part.set_fit_request(groups=True)
-            if hasattr(part, "refit") and isinstance(getattr(part, "cv", ""), Integral | None):
+            for method, name in product(("fit", "score"), extra):
+                request = getattr(part, f"set_{method}_request", None)
+                if request and name in signature(getattr(part, method)).parameters:
+                    request(**{name: True})
+            searches = hasattr(part, "refit") and isinstance(
+                getattr(part, "cv", ""), Integral | None
+            )
+            if searches and "groups" in extra:
                 part.cv = StratifiedGroupKFold(part.cv or 5)
         try:
-            wanted = get_routing_for_object(estimator).consumes("fit", ["groups"])
+            wanted = get_routing_for_object(estimator).consumes("fit", list(extra))
         except NotImplementedError:  # a step that routes nothing, such as AdaBoost
-            wanted = False
-        if wanted:
-            estimator.fit(X, y, groups=groups)
+            wanted = {name for name in extra if has_fit_parameter(estimator, name)}
+        if "sample_weight" in extra.keys() - wanted:
+            raise ValueError(f"{type(estimator).__name__} takes no `sample_weight`. Leave it out.")
+        if not all(has_fit_parameter(estimator, name) for name in wanted):
+            estimator.fit(X, y, **{name: extra[name] for name in wanted})
             return
-    estimator.fit(X, y)
+    estimator.fit(X, y, **{name: extra[name] for name in wanted})
 
 
 def _parts(part: Any) -> Iterator[Any]:

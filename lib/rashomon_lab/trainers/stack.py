@@ -117,16 +117,23 @@ class Stack:
         return torch.cat(parts, 1).cpu().numpy()
 
     def backpropagate(
-        self, loss: Loss, X: Tensor, rows: Tensor, y: Tensor, offsets: Tensor | None = None
+        self,
+        loss: Loss,
+        X: Tensor,
+        rows: Tensor,
+        y: Tensor,
+        offsets: Tensor | None = None,
+        weights: Tensor | None = None,
     ) -> None:
-        """Fill `gradients` for one batch. `rows`, `y` and `offsets` are flat, member by member."""
+        """Fill `gradients` for one batch. All after X are flat, member by member."""
         passes = self.passes(rows.shape[0])
         passes.run_forward(X, rows)
         if offsets is not None:
             passes.logits.add_(offsets.view_as(passes.logits))
         passes.logits.sigmoid_()
         shape = passes.delta.shape
-        passes.delta[...] = loss.gradient(passes.scores, _cheapest(y).reshape(shape)) / shape[1]
+        known = (_cheapest(own).reshape(shape) for own in (y, weights) if own is not None)
+        passes.delta[...] = loss.gradient(passes.scores, *known) / shape[1]
         for call in passes.backward:
             call()
 

@@ -30,6 +30,7 @@ def train_many(
     procedure: str = "split",
     *,
     groups: Any = None,
+    sample_weight: Any = None,
     max_categories: int | None = None,
     n_jobs: int = 1,
     scheduler: str = "",
@@ -39,13 +40,14 @@ def train_many(
 
     X is (n_rows, n_columns), an array or a DataFrame that may hold text and gaps, and y is
     (n_rows,) of 0 and 1. `model` is "mlp", "lightgbm", or a scikit-learn classifier, which gets X
-    as it is. Rows with the same value in `groups` (n_rows,) stay together in every split.
+    as it is. Rows with the same value in `groups` (n_rows,) stay together in every split, and
+    `sample_weight` (n_rows,) says how much each counts in the loss and the threshold.
     `max_categories=15` is the paper's encoding. `settings` are the fields of `Settings`, such as
     `loss`, `protocol`, `ensemble`, `n_models` and `seed`. The result depends on neither `n_jobs`
     nor a Dask `scheduler`, and nothing is written to disk.
     """
     checked = procedures.settings_of(model=model, procedure=procedure, **settings)
-    problem = Problem.as_given(X, y, X_test, groups)
+    problem = Problem.as_given(X, y, X_test, groups, sample_weight)
     if checked.family != OWN:
         problem = problem.encoded(max_categories)
     elif max_categories is not None:

@@ -55,7 +55,9 @@ def threshold_of(fit: Fit, settings: Settings) -> float:
     # In the precision in which they are stored, so that `with_thresholds` would agree. A run
     # that diverged has no scores, and `best_trials` passes it over.
     scores = np.nan_to_num(fit.validation_scores.astype(np.float32)).astype(float)
-    validation = Validation(scores, fit.validation_labels, fit.validation_loss)
+    validation = Validation(
+        scores, fit.validation_labels, fit.validation_loss, fit.validation_weights
+    )
     return choose_threshold(rule if fit.threshold is None else fit.threshold, [validation])
 
 
@@ -77,7 +79,9 @@ def train_and_score(jobs: Sequence[Job], problem: Problem) -> dict[str, np.ndarr
                 own[rows] = getattr(fit.model, method)(take(X, rows))
         return found
 
+    weights = [fit.validation_weights for fit in fits if fit.validation_weights is not None]
     return {
+        **({"validation_weights": np.concatenate(weights)} if weights else {}),
         "scores": answers("predict", np.float32),
         **({"decided": answers("decide", bool)} if settings.procedure == "whole" else {}),
         "thresholds": np.array([threshold_of(fit, settings) for fit in fits]),

@@ -65,12 +65,11 @@ def assemble(settings: Settings, stacks: list[list[Job]], results: Sequence[Arra
     validation: dict[Job, Validation] = {}
     for jobs, result in zip(stacks, results, strict=True):
         edges = np.cumsum(result["validation_sizes"])[:-1]
-        scores, labels = (np.split(result[f"validation_{x}"], edges) for x in ("scores", "labels"))
-        for k, job in enumerate(jobs):
-            found[job] = result, k
-            validation[job] = Validation(
-                scores[k].astype(float), labels[k].astype(int), float(result["losses"][k])
-            )
+        names = ("scores", "labels", "weights")[: 2 + ("validation_weights" in result)]
+        parts = (np.split(result[f"validation_{name}"], edges) for name in names)
+        for k, (job, scores, labels, *weights) in enumerate(zip(jobs, *parts, strict=True)):
+            found[job], loss = (result, k), float(result["losses"][k])
+            validation[job] = Validation(scores.astype(float), labels.astype(int), loss, *weights)
     best = best_trials((job, own.loss) for job, own in validation.items())
     runs = [[best[run, k] for k in range(settings.ensemble)] for run in range(settings.n_models)]
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rashomon_lab._support.arrays import as_weights
 from rashomon_lab._support.files import digest
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.reading import aligned
@@ -24,9 +25,11 @@ class Problem:
     raw: "Problem | None" = None  # the same before encoding, for a user's estimator
 
     @classmethod
-    def as_given(cls, X: Any, y: Any, X_test: Any, groups: Any = None) -> "Problem":
+    def as_given(
+        cls, X: Any, y: Any, X_test: Any, groups: Any = None, weights: Any = None
+    ) -> "Problem":
         """Check the inputs of `train_many`, and leave the tables as they are."""
-        return cls(checked_data(X, y, groups), X_test)
+        return cls(checked_data(X, y, groups, weights), X_test)
 
     @classmethod
     def encode(
@@ -56,8 +59,8 @@ class Problem:
         return digest(*map(_hashable, parts))
 
 
-def checked_data(X: Any, y: Any, groups: Any = None) -> Data:
-    """A table with its labels and groups, once they are paired with its rows and checked."""
+def checked_data(X: Any, y: Any, groups: Any = None, weights: Any = None) -> Data:
+    """A table with its labels, groups and weights, paired with its rows and checked."""
     labels = pd.Series(np.asarray(beside(X, y, "y")))
     if not labels.isin([0, 1]).all():
         raise ValueError(
@@ -68,12 +71,15 @@ def checked_data(X: Any, y: Any, groups: Any = None) -> Data:
     if groups is not None:  # a row with no group stands alone
         units = pd.factorize(pd.Series(beside(X, groups, "groups")))[0]
         units = np.where(units < 0, -1 - np.arange(len(units)), units)
-    return Data(X, labels.to_numpy(dtype=np.int8), units)
+    if weights is not None:
+        weights = as_weights(beside(X, weights, "sample_weight"))
+    return Data(X, labels.to_numpy(dtype=np.int8), units, weights=weights)
 
 
 def beside(X: Any, values: Any, name: str) -> Any:
     """One value for each row of X, in X's order."""
     n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    values = values if isinstance(values, pd.Series) else np.asarray(values)
     if np.shape(values) != (n_rows,):
         raise ValueError(
             f"{name} has shape {np.shape(values)}, but X has {n_rows} rows, "

@@ -29,6 +29,8 @@ def training_code(audit: Result) -> str | None:
         model = _call(names[-1], [model, *cut])
 
     together = ", groups=table.together" * bool(table.joined_by and wrapped)
+    if table.weights is not None:
+        together += ", sample_weight=table.weights[table.labelled].to_numpy()"
     lines = [f"from rashomon_lab import {', '.join(sorted(names))}", ""]
     lines += [f"table = {_call('read_table', _reading(audit))}", f"model = {model}"]
     if users and users.as_given:
