@@ -63,6 +63,8 @@ def test_a_merged_cell_fills_its_rows(tmp_path):
     table = read_table(tmp_path / "a.xlsx", "default")
     assert table.X.city.tolist() == frame.city.tolist()
     assert table.y.tolist() == (frame.default == "yes").tolist()
+    path = saved_as_ods(tmp_path, frame[["city", "age", "default"]], merged=9)
+    assert read_table(path, "default").X.city.tolist() == frame.city.tolist()
 
 
 def test_no_sheet_is_passed_over_in_silence_unless_it_is_hidden_or_no_table(tmp_path):

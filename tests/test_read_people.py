@@ -29,7 +29,8 @@ KINDS = [
     {"fixed": 2, "varying": 10},
     {"people": 2000, "each": 2},
     {"people": 15, "each": 60},
-    {"people": 40, "each": 100},
+    {"people": 40, "each": 100, "fixed": 0},
+    {"people": 25, "each": 30, "fixed": 1, "varying": 3},
 ]
 
 

@@ -33,7 +33,7 @@ def saved(folder, content, name="loans.csv", **options):
     return path
 
 
-def saved_as_ods(folder, frame):
+def saved_as_ods(folder, frame, merged=0):
     """The least that makes an OpenDocument spreadsheet, since pandas needs a package for one."""
 
     def cell(value):
@@ -42,10 +42,20 @@ def saved_as_ods(folder, frame):
         text = f"<text:p>{value}</text:p>"
         return f'<table:table-cell office:value-type="string">{text}</table:table-cell>'
 
-    rows = [frame.columns, *frame.itertuples(index=False)]
-    xml = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    rows = ["".join(map(cell, row)) for row in (frame.columns, *frame.itertuples(index=False))]
+    if merged:  # the first column of the first rows
+        rows[1] = rows[1].replace("-cell ", f'-cell table:number-rows-spanned="{merged}" ', 1)
+        for k in range(2, merged + 1):
+            rows[k] = rows[k].replace(cell(frame.iloc[0, 0]), "<table:covered-table-cell/>", 1)
+    xml = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("table", "office", "text")
+    )
     with zipfile.ZipFile(folder / "loans.ods", "w") as book:
         book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
-        book.writestr("content.xml", f'<table:table table:name="Loans">{xml}</table:table>')
+        book.writestr(
+            "content.xml", f'<table:table {spaces} table:name="Loans">{xml}</table:table>'
+        )
     return folder / "loans.ods"

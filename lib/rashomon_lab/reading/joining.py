@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rashomon_lab.reading import people, screening
 from rashomon_lab.reading.levels import read_levels
 from rashomon_lab.reading.people import Key, Likeness
-from rashomon_lab.reading.rules import Column
+from rashomon_lab.reading.rules import Column, Numbers
 from rashomon_lab.reading.text import NO_VALUE, among, distinct, quoted
 
 _MAY_NAME_PEOPLE = (screening.IDENTIFIER, screening.TOO_MANY, screening.FREE_TEXT)
@@ -21,18 +21,18 @@ class Joining:
 
     def __init__(self, columns: Mapping[str, Column], known: NDArray[np.bool_], y: NDArray) -> None:
         self.columns, self.known, self.y = columns, known, y
-        self.values = {name: column.numbers(known) for name, column in columns.items()}
+        self.values = Numbers(columns, known)
         self.together = self.ones = np.arange(len(y))  # `ones`: a row of each
         self.reasons: list[str] = []
         self.join_copies(columns)
 
     def join_copies(self, features: Iterable[str]) -> None:
         """Take these as the features from now on, and join the rows that are equal in them."""
-        values = {name: self.values[name] for name in features}
+        values = Numbers({name: self.columns[name] for name in features}, self.known)
         categories = {name for name in values if self.columns[name].kind == "category"}
         self.rows = people.Rows(values, categories, self.y)
         if values:
-            self._join(people.copies([*values.values()], len(self.y)), "are equal in every feature")
+            self._join(people.copies(values.values(), len(self.y)), "are equal in every feature")
 
     def join(self, cells: pd.Series, always: bool = False) -> None:
         """Join the rows that share a value, unless that would make a crowd."""
@@ -43,22 +43,17 @@ class Joining:
         """How alike the rows are that share a value, leaving out those already joined."""
         return self.rows.likeness(str(cells.name), self._key(cells)[self.ones], self.ones, ordered)
 
-    def names_people(self, cells: pd.Series, share: float = 0.5, ordered: bool = False) -> bool:
-        """Whether rows that share a value are near copies."""
-        likeness = self.likeness(cells, ordered)
-        return likeness is not None and likeness.is_person(share)
-
     def is_private(self, name: str, column: Column) -> bool:
         """Join rows by a group column that names people, and say whether to hide its values."""
         cells, key = column.values.rename(name), self._key(column.values)
         sizes = np.bincount(key[self.ones] + 1)[1:]
         many = np.count_nonzero(sizes) >= 20
         is_code = column.kind == "category" or screening.is_named_id(name)
-        if (many and screening.names_a_person(name)) or (
-            not column.declared
-            and _may_be_code(column, column.numbers(self.known))
-            and self.names_people(cells, ordered=column.kind == "number")
-        ):
+        may_be = _may_be_code(column, column.numbers(self.known))
+        found = self.likeness(cells, ordered=column.kind == "number") if may_be else None
+        # Declared codes, such as states with their own statistics, must repeat the label too.
+        passes = found and found.is_person() and (not column.declared or found.label >= 0.6)
+        if passes or (many and screening.names_a_person(name)):
             self.join(cells)
             return True
         return bool(is_code and many and np.count_nonzero(sizes) > sizes.sum() / 2)
@@ -140,18 +135,14 @@ def screen(
             levels = read_levels(frame[name], joining.known)
             values = levels.numbers(joining.known)[ones]
             named = screening.reason_to_drop(name, levels, values) is not None
-        # To join rows needlessly costs little, so here less likeness will do.
-        if (
-            named
-            or dropped.get(name) == screening.TOO_MANY
-            or joining.names_people(frame[name], 0.25)
-        ):
+        found = None if named else joining.likeness(frame[name])
+        if named or dropped.get(name) == screening.TOO_MANY or (found and found.may_be_person()):
             joining.join(frame[name])
     for name in sorted(joining.rows.categories - set(safe)):  # text that has few rows to a value
         codes = np.nan_to_num(joining.values[name], nan=-1).astype(int)
         sizes = np.sort(np.bincount(codes + 1)[1:])
         spread = np.count_nonzero(sizes) >= sizes.sum() / 10 and sizes[-15:].sum() < sizes.sum() / 4
-        if spread and joining.names_people(frame[name]):
+        if spread and (found := joining.likeness(frame[name])) and found.is_person():
             joining.join(frame[name])
             dropped[name] = screening.IDENTIFIER
             joining.join_copies(name for name in joining.columns if name not in dropped)

@@ -186,16 +186,17 @@ class _Body:
             # A trailing separator may be on the header, on the rows or on both.
             fits = len(cells) == self.usual or len(cells) == _filled_width(cells) == self.named
             if self.grid.separator is None or (fits and not filled(cells[width:])):
-                if note:  # between rows, only a short line can be a note
+                if note:  # between rows, only a short line of odd words can be a note
                     raise self._uneven(*note)
                 yield number, cells[:width] + [""] * (width - len(cells))
                 continue
             after_note = self.skipped[-1:] in ([(number - 1, r)] for r in ("blank", summaries.NOTE))
-            worded = not numbers.is_number(filled(cells)[0])
-            if not (summaries.starts_oddly(cells, self.sample) or (after_note and worded)):
+            odd = summaries.starts_oddly(cells, self.sample)
+            sentence = len(cells) == 1 and " " in cells[0].strip()
+            if not (odd or after_note or sentence):
                 raise self._uneven(number, cells)
             self.skipped.append((number, summaries.NOTE))
-            if 2 * len(cells) > width:
+            if not odd or 2 * len(cells) > width:
                 note = note or (number, cells)
 
     def _uneven(self, number: int, cells: list[str]) -> Refusal:

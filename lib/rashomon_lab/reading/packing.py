@@ -29,7 +29,7 @@ def pack(
     blocks: Iterable[Block], header: Sequence[str], as_written: Sequence[bool]
 ) -> tuple[pd.DataFrame, list[tuple[int, str]]]:
     """The rows, indexed by their lines, and the lines that are blank or repeat the header."""
-    parts: list[list[Any]] = [[] for _ in header]
+    parts = [_Column(written) for written in as_written]
     kept, skipped, count = [], [], 0
     for lines, columns in blocks:
         for texts, reason in (([""] * len(header), "blank"), (header, "the header again")):
@@ -40,16 +40,35 @@ def pack(
         count += len(lines)
         limits.check_size(rows=count, size=4 * count * len(header), once="encoded")
         kept.append(lines)
-        for part, cells, written in zip(parts, columns, as_written, strict=True):
-            is_text = written or (part and isinstance(part[-1], pa.Array))
-            part.append(cells if is_text else _numbers_if_plain(cells))
+        for part, cells in zip(parts, columns, strict=True):
+            part.add(cells)
     if not count:
         return pd.DataFrame(), skipped
-    joined = {}
-    for place, part in enumerate(parts):
-        joined[place] = _joined(part)
-        part.clear()
+    joined = {place: part.whole() for place, part in enumerate(parts)}
     return pd.DataFrame(joined, pd.Index(np.concatenate(kept), name="line"), copy=False), skipped
+
+
+class _Column:
+    """Floats for as long as its blocks are plain numbers, and from then on text."""
+
+    def __init__(self, is_text: bool) -> None:
+        self.is_text, self.floats = is_text, bytearray()  # which can grow without a copy
+        self.texts: list[Any] = []
+
+    def add(self, cells: Any) -> None:
+        if not self.is_text and (values := _numbers_if_plain(cells)) is not None:
+            self.floats += values.tobytes()
+            return
+        if self.floats:
+            so_far = as_text(pd.Series(np.frombuffer(self.floats)))
+            self.texts, self.floats = [pa.array(so_far.tolist(), pa.string())], bytearray()
+        self.is_text = True
+        self.texts.append(cells)
+
+    def whole(self) -> Any:
+        if self.is_text:
+            return pd.arrays.ArrowExtensionArray(pa.chunked_array(self.texts))
+        return np.frombuffer(self.floats)
 
 
 def _rows_equal_to(texts: Sequence[str], columns: list[Any]) -> NDArray[np.intp]:
@@ -61,11 +80,11 @@ def _rows_equal_to(texts: Sequence[str], columns: list[Any]) -> NDArray[np.intp]
     return rows
 
 
-def _numbers_if_plain(cells: Any) -> Any:
+def _numbers_if_plain(cells: Any) -> NDArray[np.float64] | None:
     first = cells[:20].to_pylist()
     head = "\n".join(first)
     if not _PLAIN.fullmatch(head):
-        return cells
+        return None
     if not ({"", "NA"} & set(first) or " " in head):
         with suppress(pa.ArrowInvalid):
             if compute.min(compute.binary_length(cells)).as_py():  # a cast is slow to fail
@@ -75,7 +94,7 @@ def _numbers_if_plain(cells: Any) -> Any:
     for whole in (False,) if "." in head else (True, False):
         with suppress(pa.ArrowInvalid):
             return _floats(gapped, head, whole)
-    return cells
+    return None
 
 
 def _floats(cells: Any, head: str, whole: bool) -> NDArray[np.float64]:
@@ -91,14 +110,4 @@ def _floats(cells: Any, head: str, whole: bool) -> NDArray[np.float64]:
         values = cells.cast(pa.float64())
     else:
         raise pa.ArrowInvalid("The points may mark thousands.")
-    return np.array(values.to_numpy(zero_copy_only=False))
-
-
-def _joined(parts: list[Any]) -> Any:
-    if not isinstance(parts[-1], pa.Array):
-        return np.concatenate(parts)
-    texts = [
-        part if isinstance(part, pa.Array) else pa.array(as_text(pd.Series(part)), pa.string())
-        for part in parts
-    ]
-    return pd.array(pa.chunked_array(texts), "string[pyarrow]")
+    return values.to_numpy(zero_copy_only=False)

@@ -1,6 +1,6 @@
 """Find the rows that belong to one person, and that no split may separate."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -26,7 +26,6 @@ class Likeness(NamedTuple):
     gains: NDArray[np.float64]  # one for each other feature
     label: float
     levels: int
-    rows_each: float
     repeated: float  # the share of rows whose value occurs again
     varied: bool  # the features that it fixes are more than a ladder such as town and region
 
@@ -34,19 +33,23 @@ class Likeness(NamedTuple):
         """How many features are nearly the same in rows that share a value."""
         return int((self.gains >= gain).sum())
 
-    def is_person(self, share: float = 0.5) -> bool:
-        """Whether rows that share a value are near copies, in over a `share` of their features.
+    def is_person(self) -> bool:
+        """Whether rows that share a value are near copies, in most of their features.
 
         Fewer features will do where the label repeats too, since then a model can look it up.
         """
         several = self.fixes() >= 2 and self.varied
-        copied = several and self.fixes() > share * len(self.gains)
+        copied = several and self.fixes() > len(self.gains) / 2
         if self.levels < 20:
             return copied and self.label >= 0.9
-        small = self.levels >= 30 and self.rows_each <= 50
-        return (
-            copied or (several and self.label >= 0.6) or (self.label >= 0.9 and (small or several))
-        )
+        if copied or (several and self.label >= 0.75):
+            return True
+        return self.label >= 0.9 and (self.levels >= 30 or self.fixes() > 0)
+
+    def may_be_person(self) -> bool:
+        """A milder test, for a column that is no feature: to join rows needlessly costs little."""
+        some = self.levels >= 20 and self.varied and self.fixes() >= max(2, len(self.gains) / 4)
+        return some or self.label >= 0.9 or self.is_person()
 
 
 class Rows:
@@ -116,7 +119,7 @@ class Rows:
                 kinds = len(traits.loc[:, ~alias].drop_duplicates())
                 varied = kinds >= min(0.75 * len(traits), max(20, 1.9 * counts[~alias].max()))
         repeated = sizes[used][sizes[used] > 1].sum() / len(key)
-        return Likeness(gains[telling], label, len(used), sizes[used].mean(), repeated, varied)
+        return Likeness(gains[telling], label, len(used), repeated, varied)
 
     def _is_code(self, name: str) -> bool:
         return name in self.categories or is_whole(self.features[name])
@@ -133,7 +136,7 @@ def uncrowded(key: Key) -> Key:
     return np.where(sizes <= max(2, LARGEST_SHARE * len(key)), key, -1)
 
 
-def copies(features: list[NDArray], n: int) -> Key:
+def copies(features: Collection[NDArray], n: int) -> Key:
     """A key for the rows that are copies of each other.
 
     In a table of a few coarse columns, different people often look alike, and a model should meet

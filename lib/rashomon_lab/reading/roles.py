@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rashomon_lab.reading.frames import aligned
+from rashomon_lab.reading.frames import aligned, as_frame
 from rashomon_lab.reading.text import find_column, tidy
 
 ASIDE = ("--target", "--id", "--time", "--weight", "--drop")  # never features
@@ -57,7 +57,7 @@ class Roles:
                 )
 
     def _beside(self, values: Any, parameter: str) -> pd.Series:
-        if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        if isinstance(values := as_frame(values), pd.DataFrame) and values.shape[1] == 1:
             values = values.iloc[:, 0]
         if np.shape(values) != (len(self.frame),):
             raise ValueError(
@@ -65,16 +65,18 @@ class Roles:
                 f"{len(self.frame):,} rows. Pass one value a row, or the name of a column."
             )
         if hasattr(values, "to_pandas"):
-            values = values.to_pandas().array
+            values = values.to_pandas().set_axis(
+                self.frame.index if self.index is None else self.index
+            )
         series = pd.Series(aligned(values, self.index, parameter)).set_axis(self.frame.index)
         series.attrs = {}
-        return series.rename(parameter if series.name is None else tidy(str(series.name)))
+        return series.rename(parameter if series.name in (None, "") else tidy(str(series.name)))
 
 
 def several(given: Any) -> list[Any]:
     """One column or several, as a list."""
-    if isinstance(given, pd.DataFrame):
+    if isinstance(given := as_frame(given), pd.DataFrame):
         return [values for _, values in given.items()]
-    if isinstance(given, str | pd.Series | np.ndarray):
+    if isinstance(given, str | pd.Series | np.ndarray) or hasattr(given, "to_pandas"):
         return [given]
     return [] if given is None else list(given)

@@ -1,5 +1,6 @@
 """What is learnt about a column, and the check that new values fit it."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -58,8 +59,26 @@ class Column:
         """The values of some rows as floats, with a number for each level and NaN for a gap."""
         values = self.values.array
         if isinstance(values, pd.Categorical):
-            return np.where(values.codes[rows] < 0, np.nan, values.codes[rows])
-        return np.asarray(values) if rows.all() else np.asarray(values)[rows]
+            floats = np.where(values.codes < 0, np.nan, values.codes)
+        else:
+            floats = np.asarray(values)
+        return floats if rows.all() else floats[rows]
+
+
+class Numbers(Mapping[str, NDArray[np.float64]]):
+    """Each column's `numbers`, made when asked for, so that a large table is never held twice."""
+
+    def __init__(self, columns: Mapping[str, Column], rows: NDArray[np.bool_]) -> None:
+        self.columns, self.rows = columns, rows
+
+    def __getitem__(self, name: str) -> NDArray[np.float64]:
+        return self.columns[name].numbers(self.rows)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    def __len__(self) -> int:
+        return len(self.columns)
 
 
 def check_new(name: object, new: Column, old: Rule, spare_levels: int) -> None:

@@ -29,6 +29,7 @@ _COMPRESSED: dict[bytes, Callable[..., Any]] = {
 _NOT_READ = {
     "an SPSS file": rb"\$FL[23]",
     "an R data file": rb"RD[AX]\d\n|X\n\0",
+    "a SAS transport file of version 8": rb"HEADER RECORD\*+LIBV8",
     "a PDF": rb"%PDF",
     "an SQLite database": rb"SQLite format",
     "an Access database": rb"\0\x01\0\0Standard",
@@ -103,7 +104,7 @@ def _open(path: Path, encoding: str | None) -> Cells | list[Grid]:
     limits.check_size(size=path.stat().st_size)
     if re.match(rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01", start):
         return _whole(typed.stata(path), "Stata")
-    if start.startswith((bytes(12) + b"\xc2\xea\x81\x60", b"HEADER RECORD*")):
+    if start.startswith((bytes(12) + b"\xc2\xea\x81\x60", b"HEADER RECORD*******LIBRARY")):
         frame = typed.sas(path, "xport" if start[0] else "sas7bdat", encoding)
         return _whole(frame, "SAS")._replace(takes="encoding")
     if start.startswith(b"\xd0\xcf\x11\xe0"):
@@ -120,10 +121,6 @@ def _archive(path: Path, encoding: str | None) -> Cells | list[Grid]:
         names = [n for n in archive.namelist() if not re.search(r"/$|^__MACOSX|\.DS_Store$", n)]
         if "xl/workbook.xml" in names:
             return workbooks.xlsx(path)
-        if "content.xml" in names and re.search(
-            rb'rows-spanned="(?!1")[^>]*[^/]>', archive.read("content.xml")
-        ):
-            raise limits.Refusal(f"{path.name} has merged cells. Save it as xlsx to read them.")
         if "content.xml" in names or "xl/workbook.bin" in names:
             return workbooks.other(path)
         if "[Content_Types].xml" in names:
@@ -142,7 +139,9 @@ def _text(path: Path, opened: delimited.Opener, encoding: str | None) -> Cells |
     for name, pattern in _NOT_READ.items():
         if re.match(pattern, start):
             raise limits.Refusal(f"{path.name} is {name}, a format that is not read. {_CURE}")
-    if b"\0" in start and not (encoding or start.startswith((b"\xff\xfe", b"\xfe\xff"))):
+    if start.count(0) > len(start) / 500 + 1 and not (
+        encoding or start.startswith((b"\xff\xfe", b"\xfe\xff"))
+    ):
         raise limits.Refusal(
             f"{path.name} is in a binary format that is not read. {_CURE} If it is text, name its "
             "encoding with --encoding."

@@ -128,7 +128,7 @@ def read_table(
     if frame.empty:
         raise ValueError("The table has a header but no rows. Export it again with its data.")
 
-    roles = Roles(frame, getattr(source, "index", None))
+    roles = Roles(frame, source.index if isinstance(source, pd.DataFrame) else None)
     outcome = roles.take(target, "--target", "y")
     ids, times, weights = (
         None if options[name] is None else roles.take(options[name], f"--{name}", name)

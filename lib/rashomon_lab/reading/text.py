@@ -53,8 +53,8 @@ def distinct(cells: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
     """Each cell's place among the column's distinct texts, and those texts."""
     if cells.dtype == object and pd.api.types.infer_dtype(cells) != "string":
         cells = as_text(cells)  # a list or a dict cannot be hashed
-    codes, values = pd.factorize(cells.array)
-    if isinstance(cells.dtype, pd.StringDtype):
+    codes, values = cells.array.factorize()
+    if cells.dtype.type is str:
         texts = [text.strip() for text in np.asarray(values)]
     else:
         texts = as_text(pd.Series(values)).tolist()

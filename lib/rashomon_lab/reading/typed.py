@@ -64,7 +64,8 @@ def from_json(text: str) -> pd.DataFrame:
         lists = [key for key, value in content.items() if isinstance(value, list)]
         nested = [key for key in lists if content[key] and isinstance(content[key][0], dict | list)]
         if len(nested) != 1:
-            return pd.DataFrame(content)
+            by_row = all(key.isdigit() for key in content)
+            return pd.DataFrame.from_dict(content, "index" if by_row else "columns")
         content, names = content[nested[0]], content.get("columns")
     if content and isinstance(content[0], list):
         return (

@@ -18,6 +18,7 @@ Merge = tuple[int, int, int]  # its first line, its last line, and its first col
 # openpyxl streams cells with their formats, but shows neither of these while it does.
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _FORMULA = re.compile(rb'<c r="([A-Z]+\d+)"([^>]*)><f\b[^>]*?(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>)?')
+_ODS = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def xlsx(path: Path) -> list[Grid]:
@@ -63,11 +64,13 @@ def other(path: Path) -> list[Grid]:
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
     is_xls = not zipfile.is_zipfile(path)  # the library shows the merged cells of no other
+    in_ods = {} if is_xls else _ods_merges(path)
 
     def rows(name: str) -> Iterator[Row]:
         sheet = book.get_sheet_by_name(name, load_merged_cells=is_xls)
         ranges = sheet.merged_cell_ranges if is_xls else ()
         merges = [(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges]
+        merges += in_ods.get(name, [])
         values = sheet.to_python(skip_empty_area=False)
         return _unmerged(([_text(value) for value in row] for row in values), merges)
 
@@ -76,6 +79,24 @@ def other(path: Path) -> list[Grid]:
         for s in book.sheets_metadata
         if s.typ == SheetTypeEnum.WorkSheet
     ]
+
+
+def _ods_merges(path: Path) -> dict[str, list[Merge]]:
+    from defusedxml.ElementTree import fromstring
+
+    with zipfile.ZipFile(path) as archive:
+        xml = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    merges = defaultdict(list)
+    for sheet in fromstring(xml).iter(f"{_ODS}table") if b"rows-spanned" in xml else ():
+        line = 1
+        for row in sheet.iter(f"{_ODS}table-row"):
+            place = 0
+            for cell in row:
+                if (span := int(cell.get(f"{_ODS}number-rows-spanned", 1))) > 1:
+                    merges[sheet.get(f"{_ODS}name")].append((line, line + span - 1, place))
+                place += int(cell.get(f"{_ODS}number-columns-repeated", 1))
+            line += int(row.get(f"{_ODS}number-rows-repeated", 1))
+    return merges
 
 
 def _grid(name: str, rows: Any, hidden: bool) -> Grid:
