@@ -37,6 +37,22 @@ def test_flags_match_in_any_spelling(old, new):
     assert read(old * 5, new * 5).tolist() == read(old * 5, old * 5).tolist()
 
 
+@pytest.mark.parametrize("old", [(1, 0), ("Y", "N")])
+def test_the_f_beside_an_m_is_not_false(old):
+    with pytest.raises(ValueError, match="'x'"):
+        read(old * 5, ["M", "F", "F"] * 5)
+
+
+def test_one_stray_word_in_training_does_not_excuse_a_column_of_words():
+    with pytest.raises(ValueError, match="'x' holds numbers"):
+        read([*map(str, range(50)), "refused"], ["young"] * 90 + ["30"] * 10)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_a_column_that_was_empty_in_training_refuses_nothing(gap):
+    assert len(read([gap] * 9, list("abcdefghi"))) == 9
+
+
 def test_dates_agree_as_text_parsed_or_read(tmp_path):
     text = RAW.assign(joined=RAW.joined.dt.strftime("%d/%m/%Y"))
     table = read_table(saved(tmp_path, text.assign(y=CLEAN.default)), "y")

@@ -12,7 +12,7 @@ from rashomon_lab.reading import dates, numbers
 from rashomon_lab.reading.conventions import Draft, Readings, settle, unread, unsettled
 from rashomon_lab.reading.levels import match_levels, read_levels
 from rashomon_lab.reading.rules import Column, Kind, Rule
-from rashomon_lab.reading.text import FLAGS, NO_VALUE, among, distinct, fold
+from rashomon_lab.reading.text import NO_VALUE, among, distinct, flags
 
 _NO_NUMBER = NO_VALUE | {"none", "inf", "-inf", "infinity", "-infinity", "∞"}
 _FEW = 10  # up to this many distinct numbers, such as 1, 2 and "3 or more", are categories
@@ -65,11 +65,15 @@ def describe(rule: Rule, values: NDArray) -> None:
     if len(some := some[np.isfinite(some)].astype(float)):
         rule.size = float(np.median(some) if rule.kind == "date" else np.abs(some).mean())
         rule.flag = bool(((some == 0) | (some == 1)).all())
+    elif np.isnan(values).all():
+        rule.novelty = 1.0  # nothing was learnt, so nothing new can be misread
 
 
 def _draft(
     cells: pd.Series, known: NDArray[np.bool_], like: Rule | None, declared: Kind | None
 ) -> Column | Draft:
+    if cells.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported: split column {cells.name!r} into two.")
     if like and like.kind == "category":
         return match_levels(cells, like)
     is_category = isinstance(cells.dtype, pd.CategoricalDtype)
@@ -124,7 +128,8 @@ def _read(kind: Kind, texts: pd.Series, like: Rule | None, free: bool = False) -
     if kind == "date":
         return dates.read(texts, like.convention if like else None)
     if like and like.flag:
-        texts = pd.Series([str(FLAGS.get(fold(text), text)) for text in texts], dtype="str")
+        spelt = flags(texts)
+        texts = pd.Series([str(spelt.get(text, text)) for text in texts], dtype="str")
     readings = numbers.read(texts)
     if not (rest := unread(readings)).any():
         return readings
@@ -138,7 +143,7 @@ def _read(kind: Kind, texts: pd.Series, like: Rule | None, free: bool = False) -
 
 def may_be_dates(values: NDArray) -> bool:
     """Whether the first numbers are all as large as a date such as 20240131."""
-    first = values[:50][~pd.isna(values[:50])]
+    first = values[:50][~pd.isna(values[:50])].astype(float)
     return len(first) > 0 and bool(
         ((first > 19e6) & (first < 1e8) & (first == np.rint(first))).all()
     )

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rashomon_lab.reading.rules import Column, Rule
-from rashomon_lab.reading.text import FLAGS, as_text, distinct, fold, tidy
+from rashomon_lab.reading.text import as_text, distinct, flags, fold, tidy
 
 _MOST_SINGLES = 100  # more levels than this that occur once are rows, and no rule keeps them
 
@@ -42,7 +42,7 @@ def read_levels(
     least = 0 if ordered else 2 if singles > _MOST_SINGLES else 1
     levels = [order[k] for k in np.flatnonzero(sizes >= least)]
     # Good and Turing's estimate: new levels are about as common as those that were seen once.
-    novelty = singles / max(float(sizes.sum()), 1)
+    novelty = singles / float(sizes.sum()) if sizes.any() else 1.0
     rule = Rule("category", declared, levels=levels, ordered=ordered, novelty=novelty)
     merged = len(set(spelt)) - len(commonest)
     return Column(rule, _categorical(places[codes], order, ordered), merged=merged)
@@ -74,12 +74,11 @@ def _categorical(codes: NDArray[np.intp], order: list[str], ordered: bool) -> pd
 
 def _respelt(new: list[str], rule: Rule) -> dict[str, str]:
     """Match other letter cases, other flags, and codes that a spreadsheet took for numbers."""
-    is_flag = len(rule.levels) <= 6 and {0, 1} <= {FLAGS.get(fold(text)) for text in rule.levels}
+    known = flags(rule.levels)
+    spelt = known | flags(new) if len(rule.levels) <= 6 and {*known.values()} == {0, 1} else {}
 
     def key(text: str) -> object:
-        if is_flag and fold(text) in FLAGS:
-            return FLAGS[fold(text)]
-        return _as_code(text if rule.declared else _key(text))
+        return spelt[text] if text in spelt else _as_code(text if rule.declared else _key(text))
 
     spelling = {key(level): level for level in rule.levels}
     return {text: spelling.setdefault(key(text), text) for text in new}

@@ -101,7 +101,8 @@ def check_new(name: object, new: Column, old: Rule, spare_levels: int) -> None:
                 "without that column (--drop)."
             )
     elif (filled and new.kind != old.kind) or (
-        len(new.unreadable) > filled and (not old.novelty or len(new.unreadable) > _TINY > filled)
+        len(new.unreadable) > filled
+        and (not old.novelty or (len(new.unreadable) > _TINY and old.novelty < 0.25))
     ):
         raise ValueError(
             f"Column {name!r} holds {old.kind}s in the training rows, but something else in the "

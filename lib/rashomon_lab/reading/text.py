@@ -67,6 +67,19 @@ def among(texts: Iterable[str], keys: Container[str]) -> NDArray[np.bool_]:
     return np.array([fold(text) in keys for text in texts], bool)
 
 
+def flags(texts: Iterable[str]) -> dict[str, int]:
+    """The texts that spell true or false, as 1 or 0. The F beside an M does not."""
+    keys = {text: fold(text) for text in texts}
+    other_letters = any(
+        len(key) == 1 and key not in FLAGS and key.isalpha() for key in keys.values()
+    )
+    return {
+        text: FLAGS[key]
+        for text, key in keys.items()
+        if key in FLAGS and not (other_letters and key in "tf")
+    }
+
+
 def place(cells: pd.Series, row: int) -> str:
     """Where a cell is: its line in a file, or else its row from 1."""
     return f"{cells.index.name or 'line'} {cells.index[row]}"
