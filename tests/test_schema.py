@@ -108,6 +108,11 @@ def test_values_are_paired_by_index_where_that_is_clear():
         aligned(pd.Series([1, 2, 3], [0, 1, 1], name="y"), pd.Index([1, 0, 1]), "y")
 
 
+def test_plain_arithmetic_on_the_labels_does_not_overflow():
+    frame = loans(1000)
+    assert sum(read_table(frame, "default").y) == (frame.default == "yes").sum() > 127
+
+
 def test_arrow_tables_become_pandas():
     assert as_frame(pa.table({"a": [1, 2]})).a.tolist() == [1, 2]
     assert as_frame(array := np.eye(2)) is array

@@ -79,13 +79,6 @@ def reason_to_drop(name: str, column: Column, values: NDArray[np.float64]) -> st
     return None
 
 
-def auc(scores: NDArray, y: NDArray) -> float:
-    """The chance that a positive row scores above a negative one, with ties counting half."""
-    positives = int(np.count_nonzero(y))
-    above = pd.Series(scores).rank().to_numpy()[y == 1].sum() - positives * (positives + 1) / 2
-    return float(above / (positives * (len(y) - positives)))
-
-
 def giveaways(features: Mapping[str, NDArray], categories: set[str], y: NDArray) -> list[str]:
     """The features that tell the classes apart alone, if only by being filled in."""
     rng = np.random.default_rng(0)

@@ -77,9 +77,9 @@ class Table:
         return X
 
     @property
-    def y(self) -> NDArray[np.int8]:
-        """Their labels, 1 for `positive`."""
-        return self.labels[self.labelled]
+    def y(self) -> NDArray[np.int64]:
+        """Their labels, 1 for `positive`, in a type whose sums cannot overflow."""
+        return self.labels[self.labelled].astype(np.int64)
 
     def __repr__(self) -> str:
         rows, columns = self.features.shape
