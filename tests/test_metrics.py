@@ -214,7 +214,7 @@ def test_collapse_on_either_class():
     [
         (lambda: metrics.ambiguity([0, 1]), r"decisions\[None, :\]"),
         (lambda: metrics.ambiguity([[0.3, 1]]), "holds 0.3"),
-        (lambda: metrics.ambiguity([["yes"]]), "Convert them to numbers"),
+        (lambda: metrics.positive_rate([["yes"]]), "Convert them to numbers"),
         (lambda: metrics.ambiguity(np.empty((0, 3))), "at least one"),
         (lambda: metrics.ambiguity_curve([[0.1, np.nan]]), "NaN"),
         (lambda: metrics.rashomon_capacity([[-2.0, 3.0]]), "not logits"),

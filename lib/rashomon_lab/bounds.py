@@ -4,6 +4,11 @@
 r(x), (n_samples,), and `thresholds` is one number or one a model. A model's margin is its score
 minus its threshold. Ambiguity never exceeds 1/2, so only a bound below `TRIVIAL` says anything.
 The proofs are in docs/theory.md.
+
+With more classes, `scores`, `truth` and `thresholds` have a last axis of classes, as in `metrics`.
+Half the gap between the two highest scores then stands for |h - t|, half the range of h - r over
+the classes for |h - r|, and 1 - 1/n_classes for 1/2. `cantelli_bound`, `score_gap`,
+`density_estimate` and `rate_bound` are for two classes only.
 """
 
 from collections.abc import Callable
@@ -14,7 +19,15 @@ from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
 from rashomon_lab import metrics
-from rashomon_lab._support.arrays import as_binary, as_labels, as_scores, as_thresholds, check_share
+from rashomon_lab._support.arrays import (
+    as_any_scores,
+    as_classes,
+    as_offsets,
+    as_outcomes,
+    as_scores,
+    as_thresholds,
+    check_share,
+)
 
 TRIVIAL = 0.5
 GAMMAS = np.arange(1, 201) / 200
@@ -23,10 +36,14 @@ _TILTS = np.r_[0, np.geomspace(0.05, 200, 60)]  # s = 0 is the limit, where the 
 TailBound = Callable[[ArrayLike, ArrayLike, ArrayLike], NDArray[np.float64]]
 
 
-def psi(share: ArrayLike) -> NDArray[np.float64]:
-    """The most ambiguity that a given share of dissenting votes can cause: 2c(1 - c), capped."""
-    capped = np.minimum(share, 0.5)
-    return 2 * capped * (1 - capped)
+def psi(share: ArrayLike, n_classes: int = 2) -> NDArray[np.float64]:
+    """The most ambiguity that a given share of dissenting votes can cause: 2c(1 - c), capped.
+
+    With more classes the dissenters can differ among themselves too, which gives a little more.
+    """
+    most = 1 - 1 / n_classes
+    capped = np.minimum(share, most)
+    return 2 * capped * (1 - capped / (2 * most))
 
 
 def _positive(values: ArrayLike, name: str) -> NDArray[np.float64]:
@@ -41,32 +58,39 @@ def _margins(scores: ArrayLike, thresholds: ArrayLike) -> NDArray[np.float64]:
     return scores - as_thresholds(thresholds, len(scores))[:, None]
 
 
+def _size(errors: NDArray) -> NDArray[np.float64]:
+    return np.abs(errors) if errors.ndim == 2 else np.ptp(errors, axis=2) / 2
+
+
 def _residuals(scores: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
-    scores = as_scores(scores)
-    return np.abs(scores - as_labels(y, scores.shape[1]).astype(np.float64))
+    scores = as_any_scores(scores)
+    return _size(scores - as_outcomes(y, scores))
 
 
-def _truth(truth: ArrayLike, n_samples: int) -> NDArray[np.float64]:
-    truth = as_scores(truth, "truth", ndim=1)
-    if len(truth) != n_samples:
-        raise ValueError(f"`truth` has {len(truth)} values for {n_samples} rows. Pass one a row.")
+def _truth(truth: ArrayLike, scores: NDArray) -> NDArray[np.float64]:
+    truth = as_scores(truth, "truth", ndim=scores.ndim - 1)
+    if truth.shape != scores.shape[1:]:
+        raise ValueError(
+            f"`truth` has {truth.size} values for {scores.shape[1]} rows. Pass one for each of a "
+            "model's scores."
+        )
     return truth.astype(np.float64)
 
 
 def _share_within(distances: NDArray, gamma: ArrayLike) -> NDArray[np.float64]:
-    ordered = np.sort(np.abs(distances), axis=None)
+    ordered = np.sort(distances, axis=None)
     return np.searchsorted(ordered, _positive(gamma, "gamma"), "right") / ordered.size
 
 
 def residual_tail(scores: ArrayLike, truth: ArrayLike, gamma: ArrayLike) -> NDArray[np.float64]:
     """P(|h - r| >= gamma) for each model, (n_models, *gamma's shape). Its maximum is C_gamma."""
-    scores, gamma = as_scores(scores), _positive(gamma, "gamma")
-    residuals = np.sort(np.abs(scores - _truth(truth, scores.shape[1])))
+    scores, gamma = as_any_scores(scores), _positive(gamma, "gamma")
+    residuals = np.sort(_size(scores - _truth(truth, scores)))
     return 1 - np.array([model.searchsorted(gamma) for model in residuals]) / scores.shape[1]
 
 
 def proposition_3_1(
-    scores: ArrayLike, threshold: float, gamma: ArrayLike, tails: ArrayLike
+    scores: ArrayLike, threshold: ArrayLike, gamma: ArrayLike, tails: ArrayLike
 ) -> NDArray[np.float64]:
     """2 S_gamma(t) + 2 C_gamma for each `gamma`, with S averaged over the models.
 
@@ -74,9 +98,9 @@ def proposition_3_1(
     does not say which model S uses, and with one model's S the statement is false. So it is with
     a threshold for each model: use `reference_bound` then.
     """
-    if np.ndim(threshold):
+    if np.ndim(threshold) > (np.ndim(scores) == 3):
         raise ValueError("Proposition 3.1 needs one shared threshold. Use `reference_bound`.")
-    return 2 * _share_within(_margins(scores, threshold), gamma) + 2 * np.max(tails, axis=0)
+    return 2 * _share_within(metrics.margin(scores, threshold), gamma) + 2 * np.max(tails, axis=0)
 
 
 def reference_bound(
@@ -90,12 +114,13 @@ def reference_bound(
     C is the share of margins further than `gamma` from a reference: `truth` minus the mean
     threshold or, without `truth`, the models' mean margin, which needs neither r nor labels.
     """
-    margins = _margins(scores, thresholds)
-    if truth is None:
-        reference = margins.mean(axis=0)
-    else:
-        reference = _truth(truth, margins.shape[1]) - as_thresholds(thresholds).mean()
-    return psi(_share_within(margins, gamma) + 1 - _share_within(margins - reference, gamma))
+    scores = as_any_scores(scores)
+    cuts = as_offsets(thresholds, scores)
+    margins = scores - cuts[:, None]
+    reference = margins.mean(axis=0) if truth is None else _truth(truth, scores) - cuts.mean(axis=0)
+    near = _share_within(metrics.margin(scores, cuts), gamma)
+    share = near + 1 - _share_within(_size(margins - reference), gamma)
+    return psi(share, scores.shape[2] if scores.ndim == 3 else 2)
 
 
 def markov(scores: ArrayLike, y: ArrayLike, gamma: ArrayLike) -> NDArray[np.float64]:
@@ -138,7 +163,8 @@ def tilted_tail(loss: float, gamma: float, s: float) -> float:
 
 def error_bound(decisions: ArrayLike, y: ArrayLike) -> float:
     """psi(mean error rate): of two models that disagree, one is wrong."""
-    return float(psi(1 - metrics.accuracy(decisions, y).mean()))
+    error = 1 - metrics.accuracy(decisions, y).mean()
+    return float(psi(error, max(len(np.union1d(np.ravel(decisions), y)), 2)))
 
 
 def cantelli_bound(scores: ArrayLike, thresholds: ArrayLike) -> NDArray[np.float64]:
@@ -150,9 +176,9 @@ def cantelli_bound(scores: ArrayLike, thresholds: ArrayLike) -> NDArray[np.float
 
 def majority_bounds(decisions: ArrayLike) -> tuple[float, float]:
     """A lower and an upper bound, D and psi(D), where D is the mean dissent from the majority."""
-    yes = as_binary(decisions).mean(axis=0)
-    dissent = float(np.minimum(yes, 1 - yes).mean())
-    return dissent, float(psi(dissent))
+    labels = as_classes(decisions)
+    dissent = float((labels != metrics.certificate(labels).decision).mean())
+    return dissent, float(psi(dissent, max(len(np.unique(labels)), 2)))
 
 
 def _mean_gap(values: NDArray) -> NDArray[np.float64]:
@@ -224,15 +250,15 @@ def evar(values: ArrayLike, alpha: float, k: float = 1) -> float:
 
 
 def compare(
-    scores: ArrayLike, threshold: float, y: ArrayLike, truth: ArrayLike | None = None
+    scores: ArrayLike, threshold: ArrayLike, y: ArrayLike, truth: ArrayLike | None = None
 ) -> dict[str, float]:
     """Measured ambiguity and every bound on it, each at its best gamma and s, by name."""
-    decisions = metrics.decide(scores, threshold)
+    decisions, two = metrics.decide(scores, threshold), np.ndim(scores) == 2
     values = {
         "Measured ambiguity": metrics.ambiguity(decisions).mean(),
-        "Density estimate (no bound)": density_estimate(scores, threshold),
+        "Density estimate (no bound)": density_estimate(scores, threshold) if two else None,
         "Majority vote": majority_bounds(decisions)[1],
-        "Cantelli": cantelli_bound(scores, threshold).mean(),
+        "Cantelli": cantelli_bound(scores, threshold).mean() if two else None,
         "Sharp 3.1, ensemble reference": reference_bound(scores, threshold).min(),
         "Error rate": error_bound(decisions, y),
     }
@@ -244,4 +270,4 @@ def compare(
     tails |= {f"Thm {name}": bound(scores, y, GAMMAS) for name, bound in theorems.items()}
     for name, tail in tails.items():
         values[f"Prop 3.1 with {name}"] = proposition_3_1(scores, threshold, GAMMAS, tail).min()
-    return {name: float(value) for name, value in values.items()}
+    return {name: float(value) for name, value in values.items() if value is not None}

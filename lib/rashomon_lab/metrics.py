@@ -3,14 +3,30 @@
 Everywhere, `scores` is (n_models, n_samples) with values in [0, 1], `decisions` has the same
 shape with values 0 and 1, and `y` is (n_samples,) of 0 and 1. A model says yes when its score is
 strictly above its threshold. Definitions and equations are numbered as in the paper.
+
+With more than two classes, `decisions` and `y` hold labels, as whole numbers or text, and `scores`
+is (n_models, n_samples, n_classes). A model then has one threshold for each class, and chooses the
+class whose score is furthest above it. Curves over one threshold are for two classes only.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rashomon_lab._support.arrays import as_binary, as_labels, as_scores, as_thresholds, check_share
+from rashomon_lab._support.arrays import (
+    as_any_scores,
+    as_binary,
+    as_classes,
+    as_labels,
+    as_offsets,
+    as_outcomes,
+    as_scores,
+    as_thresholds,
+    check_share,
+    one_a_row,
+)
 
 GRID = np.arange(101) / 100
 GRID.flags.writeable = False
@@ -29,7 +45,7 @@ class Interval(NamedTuple):
 class Certificate(NamedTuple):
     """For each row: the majority's decision, its p-value, and whether the test rejects a tie."""
 
-    decision: NDArray[np.bool_]
+    decision: NDArray
     p_value: NDArray[np.float64]
     certified: NDArray[np.bool_]
 
@@ -41,50 +57,101 @@ class Curve(NamedTuple):
     worst_case: NDArray[np.float64]
 
 
-def decide(scores: ArrayLike, thresholds: ArrayLike) -> NDArray[np.bool_]:
-    """The paper's f_t: decisions from scores and one threshold, or one threshold a model."""
-    scores = as_scores(scores)
-    return scores > as_thresholds(thresholds, len(scores))[:, None]
+def decide(scores: ArrayLike, thresholds: ArrayLike) -> NDArray:
+    """The paper's f_t: decisions from scores, and thresholds that are shared or each model's own.
+
+    They are booleans for two classes, and for more the number of the class. The first wins a tie.
+    """
+    scores = as_any_scores(scores)
+    cuts = as_offsets(thresholds, scores)[:, None]
+    return scores > cuts if scores.ndim == 2 else (scores - cuts).argmax(axis=-1)
+
+
+def margin(scores: ArrayLike, thresholds: ArrayLike) -> NDArray[np.float64]:
+    """How far each score is from another decision, (n_models, n_samples).
+
+    For two classes that is |h - t|. For more it is half the gap between the two highest of h - t.
+    """
+    scores = as_any_scores(scores)
+    above = scores - as_offsets(thresholds, scores)[:, None]
+    return np.abs(above) if scores.ndim == 2 else np.diff(np.sort(above)[..., -2:])[..., 0] / 2
+
+
+def _over_classes(count: Callable[[NDArray], NDArray], labels: NDArray) -> NDArray:
+    """Extend a count of disagreements from two classes to any number.
+
+    Where two labels differ, exactly two of the questions "is it class k?" get different answers.
+    """
+    if labels.dtype == bool:
+        return count(labels)
+    return np.asarray(sum(count(labels == k) for k in np.unique(labels)) / 2)
 
 
 def ambiguity(decisions: ArrayLike, unbiased: bool = False) -> NDArray[np.float64]:
     """Definition 2.2 for each row, (n_samples,): the chance that two random models disagree.
 
     As printed the two are drawn with replacement, which gives 2p(1 - p) <= 1/2 when a share p
-    says yes. `unbiased` draws two distinct models, and so estimates the ambiguity of the training
-    procedure and not of the models at hand. It is NaN for a set of one.
+    says yes, and 1 - sum(p_k²) for any number of classes. `unbiased` draws two distinct models, and
+    so estimates the ambiguity of the training procedure and not of the models at hand. It is NaN
+    for a set of one.
     """
-    decisions = as_binary(decisions)
-    m, yes = len(decisions), decisions.sum(axis=0)
+    decisions = as_classes(decisions)
+    m = len(decisions)
     pairs = m * (m - 1) if unbiased else m * m
-    return 2 * yes * (m - yes) / (pairs or np.nan)
+    split = _over_classes(lambda votes: 2 * (yes := votes.sum(axis=0)) * (m - yes), decisions)
+    return split / (pairs or np.nan)
+
+
+def flips(
+    decisions: ArrayLike, classes: ArrayLike, weights: ArrayLike | None = None
+) -> NDArray[np.float64]:
+    """The chance that two distinct models choose two given `classes`, (n_classes, n_classes).
+
+    Each pair stands once, above the diagonal, and they add up to the unbiased mean ambiguity.
+    """
+    decisions = as_classes(decisions)
+    m, n = decisions.shape
+    votes = _votes(decisions, np.asarray(classes)).astype(np.float64)
+    counts = np.ones(n) if weights is None else np.asarray(weights, dtype=float)
+    return np.triu(2 * (votes * counts) @ votes.T, 1) / (counts.sum() * m * (m - 1) or np.nan)
+
+
+def _votes(decisions: NDArray, classes: NDArray) -> NDArray[np.int64]:
+    return np.array([(decisions == k).sum(axis=0) for k in classes])
 
 
 def worst_case_ambiguity(decisions: ArrayLike) -> NDArray[np.float64]:
     """Definition 2.1 for each row, (n_samples,): 1 if any two models disagree, else 0."""
-    decisions = as_binary(decisions)
-    return np.asarray(decisions.any(axis=0) & ~decisions.all(axis=0), dtype=np.float64)
+    decisions = as_classes(decisions)
+    return np.asarray((decisions != decisions[0]).any(axis=0), dtype=np.float64)
 
 
 def pairwise_disagreement(decisions: ArrayLike) -> NDArray[np.float64]:
     """Definition 2.3, (n_models, n_models): the share of rows on which two models differ."""
-    decisions = as_binary(decisions)
+    decisions = as_classes(decisions)
     m, n = decisions.shape
-    both = np.zeros((m, m))
-    for start in range(0, n, 4096):  # float32 counts a block exactly
-        block = decisions[:, start : start + 4096].astype(np.float32)
-        both += block @ block.T
-    yes = both.diagonal()
-    return (yes[:, None] + yes - 2 * both) / n
+
+    def differences(votes: NDArray) -> NDArray:
+        both = np.zeros((m, m))
+        for start in range(0, n, 4096):  # float32 counts a block exactly
+            block = votes[:, start : start + 4096].astype(np.float32)
+            both += block @ block.T
+        yes = both.diagonal()
+        return yes[:, None] + yes - 2 * both
+
+    return _over_classes(differences, decisions) / n
 
 
 def model_disagreement(decisions: ArrayLike) -> NDArray[np.float64]:
     """Each model's mean disagreement with the others, (n_models,). A failed run stands out."""
-    decisions = as_binary(decisions)
+    decisions = as_classes(decisions)
     m, n = decisions.shape
-    yes = decisions.sum(axis=0)
-    against = np.array([yes.sum() + (m - 2 * yes[model]).sum() for model in decisions])
-    return against / (n * (m - 1) or np.nan)
+
+    def against(votes: NDArray) -> NDArray:
+        yes = votes.sum(axis=0)
+        return np.array([yes.sum() + (m - 2 * yes[model]).sum() for model in votes])
+
+    return _over_classes(against, decisions) / (n * (m - 1) or np.nan)
 
 
 def ambiguity_interval(
@@ -105,16 +172,19 @@ def ambiguity_interval(
     from scipy.special import stdtrit
 
     check_share(confidence, "confidence", ends=False)
-    decisions = as_binary(decisions)
+    decisions = as_classes(decisions)
     m, n = decisions.shape
     by_row = ambiguity(decisions, unbiased=True)
     counts = np.ones(n) if weights is None else np.asarray(weights, dtype=float)
     estimate = float(by_row @ counts / counts.sum())
     if m < 3:
         return Interval(estimate, np.nan, np.nan)
-    yes = decisions.sum(axis=0)
-    # The pairs that disagree without each model. Their common divisor cancels on the log scale.
-    without = np.array([((k := yes - model) * (m - 1 - k)) @ counts for model in decisions])
+
+    def pairs_without_each(votes: NDArray) -> NDArray:
+        yes = votes.sum(axis=0)
+        return np.array([((k := yes - model) * (m - 1 - k)) @ counts for model in votes])
+
+    without = _over_classes(pairs_without_each, decisions)  # their divisor cancels in the log
     if without.min() <= 0:
         return Interval(estimate, np.nan, np.nan)
     variance = (m - 1) * np.log(without).var()
@@ -131,12 +201,19 @@ def certificate(decisions: ArrayLike, alpha: float = 0.05) -> Certificate:
 
     This is the exact two-sided binomial test of selective ensembles (Black, Leino and Fredrikson
     2022). It certifies the direction of the procedure's majority: neither that the decision is
-    right nor that its ambiguity is low. At 5%, no vote of five models or fewer passes.
+    right nor that its ambiguity is low. At 5%, no vote of five models or fewer passes. With more
+    classes, the test is between the votes of the two that got most.
     """
     from scipy.special import bdtr
 
     check_share(alpha, "alpha", ends=False)
-    decisions = as_binary(decisions)
+    decisions = as_classes(decisions)
+    if decisions.dtype != bool:
+        classes = np.unique(decisions)
+        votes = _votes(decisions, classes)
+        second, first = np.sort(np.vstack([votes, 0 * votes[0]]), axis=0)[-2:]
+        p_value = np.minimum(1.0, 2 * bdtr(second, first + second, 0.5))
+        return Certificate(classes[votes.argmax(axis=0)], p_value, p_value <= alpha)
     m, yes = len(decisions), decisions.sum(axis=0)
     by_minority = np.minimum(1.0, 2 * bdtr(np.arange(m + 1), m, 0.5))
     p_value = by_minority[np.minimum(yes, m - yes)]
@@ -208,32 +285,67 @@ def discrepancy(decisions: ArrayLike, baseline: int = 0) -> float:
 
     From Marx, Calmon and Ustun (2020). The usual baseline is `np.argmin(validation_losses)`.
     """
-    decisions = as_binary(decisions)
+    decisions = as_classes(decisions)
     if not 0 <= baseline < len(decisions):
         raise ValueError(f"`baseline` is {baseline}. Name a model, 0 to {len(decisions) - 1}.")
     return float((decisions != decisions[baseline]).mean(axis=1).max())
 
 
 def viable_range(scores: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The lowest and the highest score that each row gets, each (n_samples,)."""
-    scores = as_scores(scores)
+    """The lowest and the highest score that each row gets, each in the shape of one model's."""
+    scores = as_any_scores(scores)
     return scores.min(axis=0).astype(np.float64), scores.max(axis=0).astype(np.float64)
 
 
 def rashomon_capacity(scores: ArrayLike) -> NDArray[np.float64]:
-    """Rashomon capacity of each row, (n_samples,), in bits from 0 to 1.
+    """Rashomon capacity of each row, (n_samples,), in bits from 0 to log2(n_classes).
 
     Hsu and Calmon (2022) report 2 ** capacity. With two classes only the ends of the viable range
     matter, which gives a closed form. A range under 1e-6, where that loses precision, gives 0.
+    With more classes it is found by iteration, to within a millionth of a bit.
     """
     from scipy.special import entr
 
+    if (scores := as_any_scores(scores)).ndim == 3:
+        blocks = np.array_split(scores, -(-scores.size // _BLOCK), axis=1)
+        return np.concatenate([_blahut_arimoto(block) for block in blocks]) / np.log(2)
     low, high = viable_range(scores)
     entropy_low, entropy_high = (entr(p) + entr(1 - p) for p in (low, high))
     wide = high - low >= 1e-6
     slope = (entropy_high - entropy_low) / np.where(wide, high - low, 1.0)
     nats = np.logaddexp(0, -slope) + slope * low - entropy_low
     return np.where(wide, np.clip(nats / np.log(2), 0, 1), 0.0)
+
+
+def _blahut_arimoto(scores: NDArray) -> NDArray[np.float64]:
+    """The capacity in nats. Weight moves to the models that differ most from the weighted mean.
+
+    The mean of their divergences is a lower bound and the largest an upper one, so a row is done
+    when the two meet. The classic step of 1 crawls where models are alike, so each row's step
+    grows for as long as that raises its lower bound.
+    """
+    from scipy.special import entr, softmax
+
+    h = np.ascontiguousarray(scores.swapaxes(0, 1), dtype=np.float64)
+    h = h / h.sum(axis=2, keepdims=True)
+    entropy, (n, m, _) = entr(h).sum(axis=2), h.shape
+    capacity, step, rows = np.full(n, -1.0), np.ones(n), np.arange(n)
+    log_weights, divergence = np.zeros((2, n, m))
+    for _ in range(20_000):
+        tried = log_weights + step[:, None] * (divergence - divergence.max(axis=1, keepdims=True))
+        weights = softmax(tried, axis=1)
+        mean = np.einsum("nm,nmk->nk", weights, h).clip(min=1e-300)
+        found = -np.einsum("nmk,nk->nm", h, np.log(mean)) - entropy
+        lower = np.einsum("nm,nm->n", weights, found)
+        rose = (lower >= capacity[rows]) | (step == 1)
+        log_weights[rose], divergence[rose] = tried[rose], found[rose]
+        capacity[rows[rose]] = lower[rose]
+        step = np.where(rose, 1.5 * step, np.maximum(step / 4, 1))
+        if not (going := divergence.max(axis=1) - capacity[rows] > 5e-7).any():
+            break
+        rows, h, entropy, step = rows[going], h[going], entropy[going], step[going]
+        log_weights, divergence = log_weights[going], divergence[going]
+    return capacity.clip(min=0)
 
 
 def epsilon_filter(losses: ArrayLike, epsilon: float) -> NDArray[np.bool_]:
@@ -255,22 +367,39 @@ def rashomon_ratio(losses: ArrayLike, epsilon: float) -> float:
     return float(epsilon_filter(losses, epsilon).mean())
 
 
+def _judged(decisions: ArrayLike, y: ArrayLike) -> tuple[NDArray, NDArray]:
+    decisions, labels = as_classes(decisions), as_classes(y, "labels", ndim=1)
+    if (decisions.dtype.kind == "U") != (labels.dtype.kind == "U"):
+        raise ValueError("One of `decisions` and `y` is text and one numbers. Spell them alike.")
+    labels = one_a_row(labels, decisions.shape[1])
+    if decisions.dtype == bool != labels.dtype and len(np.unique(labels)) == 2:
+        as_labels(labels, len(labels))  # labels such as -1 and 1 would match no 0
+    return decisions, labels
+
+
 def accuracy(decisions: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
     """Each model's share of correct decisions, (n_models,)."""
-    decisions = as_binary(decisions)
-    return (decisions == as_labels(y, decisions.shape[1])).mean(axis=1)
+    decisions, labels = _judged(decisions, y)
+    return (decisions == labels).mean(axis=1)
 
 
-def recall(decisions: ArrayLike, y: ArrayLike, label: int = 1) -> NDArray[np.float64]:
+def recall(decisions: ArrayLike, y: ArrayLike, label: Any = 1) -> NDArray[np.float64]:
     """Each model's accuracy on the rows of class `label`, (n_models,); NaN if there are none."""
-    decisions = as_binary(decisions)
-    members = as_labels(y, decisions.shape[1]) == label
+    decisions, labels = _judged(decisions, y)
+    members = labels == label
     return (decisions[:, members] == label).sum(axis=1) / (members.sum() or np.nan)
+
+
+def recalls(decisions: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+    """Each model's recall of each class in `y`, in sorted order: (n_models, n_classes)."""
+    decisions, labels = _judged(decisions, y)
+    right = decisions == labels
+    return np.array([right[:, labels == k].mean(axis=1) for k in np.unique(labels)]).T
 
 
 def specificity(decisions: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
     """Each model's recall of the negative class, (n_models,)."""
-    return recall(decisions, y, label=0)
+    return recall(as_binary(decisions), as_binary(y, "labels", ndim=1), label=0)
 
 
 def positive_rate(decisions: ArrayLike) -> NDArray[np.float64]:
@@ -279,17 +408,24 @@ def positive_rate(decisions: ArrayLike) -> NDArray[np.float64]:
 
 
 def brier_score(scores: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
-    """Each model's mean squared residual, (n_models,): BS of Theorem 3.3."""
-    scores = as_scores(scores)
-    labels = as_labels(y, scores.shape[1]).astype(np.float64)
-    return np.array([np.square(model - labels).mean() for model in scores])
+    """Each model's mean squared residual, (n_models,): BS of Theorem 3.3.
+
+    With a score for each class it is half the sum of their squares, which for two is the same.
+    """
+    scores = as_any_scores(scores)
+    outcomes, classes = as_outcomes(y, scores), scores.shape[2] if scores.ndim == 3 else 2
+    return np.array([np.square(model - outcomes).mean() for model in scores]) * (classes / 2)
 
 
 def auc(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> float:
     """The chance that a positive row scores above a negative one, with ties counting half.
 
     `scores` is one model's (n_samples,), on any scale. It is NaN unless both classes are there.
+    For (n_samples, n_classes) it is the mean over the classes in `y`, each against the rest.
     """
+    if np.ndim(scores) == 2 and np.shape(scores)[1] > 2:
+        table, y = np.asarray(scores), np.asarray(y)
+        return float(np.mean([auc(table[:, k], y == k, weights) for k in np.unique(y)]))
     positive = as_labels(y, np.size(scores))
     rank = np.unique(scores, return_inverse=True)[1]
     counts = 1.0 if weights is None else np.asarray(weights)
@@ -303,15 +439,22 @@ def beats_chance(auc: float, y: ArrayLike, errors: float = 2) -> bool:
 
 
 def constant_accuracy(y: ArrayLike) -> float:
-    """The accuracy of always giving the commoner answer, which has no ambiguity at all."""
-    rate = float(as_binary(y, "labels", ndim=1).mean())
+    """The accuracy of always giving the commonest answer, which has no ambiguity at all."""
+    labels = as_classes(y, "labels", ndim=1)
+    if labels.dtype != bool:
+        return float(np.unique(labels, return_counts=True)[1].max() / len(labels))
+    rate = float(labels.mean())
     return max(rate, 1 - rate)
 
 
 def summary(scores: ArrayLike, decisions: ArrayLike, y: ArrayLike) -> dict[str, float]:
-    """Ambiguity, and what must stand beside it, as means over rows and models."""
-    scores, decisions = as_scores(scores), as_binary(decisions)
-    if scores.shape != decisions.shape:
+    """Ambiguity, and what must stand beside it, as means over rows and models.
+
+    With more than two classes, `balanced_accuracy` and `least_recall` (the mean and the least of
+    the classes' recalls) take the place of `recall`, `specificity` and `positive_rate`.
+    """
+    scores, decisions = as_any_scores(scores), as_classes(decisions)
+    if scores.shape[:2] != decisions.shape:
         raise ValueError(
             f"`scores` has shape {scores.shape} and `decisions` {decisions.shape}. "
             "Pass both for the same models and rows."
@@ -321,11 +464,14 @@ def summary(scores: ArrayLike, decisions: ArrayLike, y: ArrayLike) -> dict[str, 
         "unbiased": ambiguity(decisions, unbiased=True),
         "worst_case": worst_case_ambiguity(decisions),
         "accuracy": accuracy(decisions, y),
-        "recall": recall(decisions, y),
-        "specificity": specificity(decisions, y),
-        "positive_rate": positive_rate(decisions),
-        "brier": brier_score(scores, y),
     }
+    if scores.ndim == 2:
+        values["recall"], values["specificity"] = recall(decisions, y), specificity(decisions, y)
+        values["positive_rate"] = positive_rate(decisions)
+    else:
+        each = recalls(decisions, y).mean(axis=0)
+        values |= {"balanced_accuracy": each, "least_recall": each.min()}
+    values["brier"] = brier_score(scores, y)
     means = {name: float(value.mean()) for name, value in values.items()}
     return means | {"constant_accuracy": constant_accuracy(y), "n_models": len(decisions)}
 
@@ -338,6 +484,9 @@ def collapsed(
     Such a method owes its low ambiguity to giving nearly everyone the same answer. Takes numbers,
     arrays or columns, and returns the same kind.
     """
-    lost_positives = (recall == 0) | (recall < standard_recall / 2)
-    lost_negatives = (specificity == 0) | (specificity < standard_specificity / 2)
-    return lost_positives | lost_negatives
+    return gives_up(recall, standard_recall) | gives_up(specificity, standard_specificity)
+
+
+def gives_up(recall: Any, standard_recall: Any = 0.0) -> Any:
+    """The same for each class of any number. A method that gives up one of them has collapsed."""
+    return (recall == 0) | (recall < standard_recall / 2)

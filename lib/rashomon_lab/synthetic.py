@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betainc, expit, ndtr
+from scipy.special import betainc, expit, ndtr, softmax
 
 from rashomon_lab._support.arrays import check_share
 
@@ -21,7 +21,7 @@ class World(NamedTuple):
 
     scores: NDArray[np.float64]
     truth: NDArray[np.float64]
-    y: NDArray[np.bool_]
+    y: NDArray
 
 
 def _check(a: float, sigma: float, n_models: int) -> None:
@@ -38,6 +38,27 @@ def simulate(
     truth = expit(_SLOPE * (rng.beta(a, a, n_samples) - 0.5))
     scores = np.clip(truth + sigma * rng.standard_normal((n_models, n_samples)), 0, 1)
     return World(scores, truth, rng.random(n_samples) < truth)
+
+
+def simulate_classes(
+    n_classes: int,
+    a: float,
+    sigma: float,
+    n_models: int,
+    n_samples: int,
+    seed: int | np.random.Generator,
+) -> World:
+    """A world of several classes, whose `scores` and `truth` have a last axis for them.
+
+    r is Dirichlet(a, ..., a), so the larger `a`, the more it crowds around the uniform
+    distribution. Each model adds normal noise of standard deviation `sigma` to the logarithm of r.
+    """
+    _check(a, sigma, n_models)
+    rng = np.random.default_rng(seed)
+    truth = rng.dirichlet(np.full(n_classes, a), n_samples)
+    noise = sigma * rng.standard_normal((n_models, n_samples, n_classes))
+    scores = softmax(np.log(truth.clip(min=1e-300)) + noise, axis=2)
+    return World(scores, truth, rng.multinomial(1, truth).argmax(axis=1))
 
 
 def expected_ambiguity(

@@ -3,17 +3,20 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_AXES = {1: "(n_samples,)", 2: "(n_models, n_samples)"}
+_AXES = {1: "(n_samples,)", 2: "(n_models, n_samples)", 3: "(n_models, n_samples, n_classes)"}
+MOST_CLASSES = 30
 
 
-def _shaped(values: ArrayLike, name: str, ndim: int) -> NDArray:
+def _shaped(values: ArrayLike, name: str, ndim: int, kinds: str = "biuf") -> NDArray:
     array = np.asarray(values)
     if array.ndim != ndim:
         cure = f" For a single model, pass `{name}[None, :]`." if array.ndim == 1 else ""
+        if array.ndim == 3:
+            cure = f" This is for two classes. For class k against the rest, pass `{name}[..., k]`."
         raise ValueError(f"`{name}` has shape {array.shape}, but {_AXES[ndim]} is needed.{cure}")
     if array.size == 0:
         raise ValueError(f"`{name}` has shape {array.shape}: at least one value is needed.")
-    if array.dtype.kind not in "biuf":
+    if array.dtype.kind not in kinds:
         raise ValueError(f"`{name}` holds values of type {array.dtype}. Convert them to numbers.")
     return array
 
@@ -28,6 +31,41 @@ def as_scores(values: ArrayLike, name: str = "scores", ndim: int = 2) -> NDArray
             "Pass probabilities, not logits, and leave out models that gave NaN."
         )
     return array if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
+
+
+def as_any_scores(values: ArrayLike, name: str = "scores", ndim: int = 2) -> NDArray:
+    """As `as_scores` or, with one more axis, each class's score. Those must add up to 1."""
+    array = np.asarray(values)
+    if array.ndim != ndim + 1:
+        return as_scores(array, name, ndim)
+    array = as_scores(array, name, ndim + 1)
+    if array.shape[-1] < 2 or np.abs(np.einsum("...k->...", array) - 1).max() > 1e-3:
+        raise ValueError(
+            f"`{name}` has shape {array.shape}, so its last axis must hold the classes' scores, "
+            f"but they do not add up to 1. Pass those, or {_AXES[ndim]} for two classes."
+        )
+    return array
+
+
+def as_classes(values: ArrayLike, name: str = "decisions", ndim: int = 2) -> NDArray:
+    """Labels of any number of classes, as whole numbers or text. 0 and 1 become booleans."""
+    array = _shaped(values, name, ndim, "biufUO")
+    if array.dtype == object:
+        texts = {isinstance(label, str) for label in set(array.flat)}
+        if len(texts) > 1:
+            raise ValueError(f"`{name}` mixes text with numbers or gaps. Give each row a label.")
+        array = array.astype(str if texts.pop() else float)
+    if array.dtype.kind in "bU":
+        return array
+    yes = array == 1
+    if not (~yes & (array != 0)).any():
+        return yes
+    if array.dtype.kind == "f" and (stray := ~np.isfinite(array) | (array != array.round())).any():
+        raise ValueError(
+            f"`{name}` holds {array[stray][0]}, but a label is a whole number or text. "
+            "Decide first, as in `scores > 0.5` or `scores.argmax(-1)`."
+        )
+    return array.astype(np.int64) if array.dtype.kind == "f" else array
 
 
 def as_binary(values: ArrayLike, name: str = "decisions", ndim: int = 2) -> NDArray[np.bool_]:
@@ -48,9 +86,41 @@ def as_binary(values: ArrayLike, name: str = "decisions", ndim: int = 2) -> NDAr
 def as_labels(values: ArrayLike, n_samples: int) -> NDArray[np.bool_]:
     """One 0/1 label for each of `n_samples` rows."""
     labels = as_binary(values, "labels", ndim=1)
+    return one_a_row(labels, n_samples)
+
+
+def one_a_row(labels: NDArray, n_samples: int) -> NDArray:
+    """The labels, if there are `n_samples` of them."""
     if len(labels) != n_samples:
         raise ValueError(f"There are {len(labels)} labels for {n_samples} rows. Pass one a row.")
     return labels
+
+
+def as_outcomes(values: ArrayLike, scores: NDArray) -> NDArray[np.float64]:
+    """The scores that would be perfect: labels as 0 and 1, or one-hot for scores of 3 axes."""
+    if scores.ndim < 3:
+        return as_labels(values, scores.shape[-1]).astype(np.float64)
+    labels = one_a_row(as_classes(values, "labels", ndim=1), scores.shape[1])
+    outcomes = labels[:, None] == np.arange(scores.shape[2])
+    if not (known := outcomes.any(axis=1)).all():
+        raise ValueError(
+            f"`labels` holds {labels[~known][0]}, but the scores are of the classes 0 to "
+            f"{scores.shape[2] - 1}. Pass each row's place among the classes."
+        )
+    return outcomes.astype(np.float64)
+
+
+def as_offsets(values: ArrayLike, scores: NDArray) -> NDArray[np.float64]:
+    """The thresholds that go with `scores`: (n_models,), or (n_models, n_classes) for 3 axes."""
+    if scores.ndim < 3:
+        return as_thresholds(values, len(scores))
+    array, shape = np.asarray(values, dtype=np.float64), scores.shape[::2]
+    if array.shape not in (shape, shape[1:]) or not np.isfinite(array).all():
+        raise ValueError(
+            f"With {shape[1]} classes, thresholds are one finite offset for each class, of shape "
+            f"{shape[1:]} or {shape}, but got {array.shape}. Zeros choose the highest score."
+        )
+    return np.broadcast_to(array, shape)
 
 
 def as_thresholds(values: ArrayLike, n_models: int | None = None) -> NDArray[np.float64]:
