@@ -12,9 +12,10 @@ from rashomon_lab.encoding import Encoder
 from rashomon_lab.losses import sigmoid
 from rashomon_lab.procedures import settings_of, steady
 from rashomon_lab.procedures.steady import additive
-from rashomon_lab.procedures.steady.choice import between, calibrate, plainest, supported
+from rashomon_lab.procedures.steady.choice import Labels, between, calibrate, plainest, supported
 from rashomon_lab.procedures.steady.features import Features
 from rashomon_lab.procedures.steady.ramps import Ramps
+from rashomon_lab.procedures.steady.recipe import RECIPE
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 from rashomon_lab.training import fit_one
@@ -109,9 +110,9 @@ def test_calibration_matches_logistic_regression():
     X, y, _ = table(linear, n=20_000)
     oracle = LogisticRegression(C=1e9).fit(X[:, :1], y)
     expected = (oracle.coef_[0, 0], oracle.intercept_[0])
-    assert calibrate(X[:, 0], y) == pytest.approx(expected, abs=2e-3)
-    assert calibrate(-X[:, 0], y)[0] == 0
-    intercept = calibrate(X[:, 0], y, slope=3)[1]
+    assert calibrate(X[:, 0], Labels(y)) == pytest.approx(expected, abs=2e-3)
+    assert calibrate(-X[:, 0], Labels(y))[0] == 0
+    intercept = calibrate(X[:, 0], Labels(y), slope=3)[1]
     assert sigmoid(3 * X[:, 0] + intercept).mean() == pytest.approx(y.mean(), abs=1e-3)
 
 
@@ -123,7 +124,8 @@ def test_calibration_settles_when_a_few_rows_stand_far_out(share, effect, base):
     x = (rng.random(20_000) < share) + 0.03 * rng.normal(size=20_000)
     y = rng.logistic(effect * x + base) > 0
     oracle = LogisticRegression(C=1e9, tol=1e-9).fit(x[:, None], y)
-    assert calibrate(x, y) == pytest.approx((oracle.coef_[0, 0], oracle.intercept_[0]), rel=0.02)
+    expected = oracle.coef_[0, 0], oracle.intercept_[0]
+    assert calibrate(x, Labels(y)) == pytest.approx(expected, rel=0.02)
 
 
 def test_newton_steps_reach_ridge_regression_with_and_without_a_fold():
@@ -131,7 +133,7 @@ def test_newton_steps_reach_ridge_regression_with_and_without_a_fold():
     design = np.vstack([X.T, np.ones(len(y), dtype=np.float32)])
     slices, penalties, weights = [slice(0, 300), slice(300, 1500)], np.full(5, 20.0), np.zeros(6)
     for _ in range(6):
-        systems = additive._systems(design, y.astype(np.float32), weights, slices)
+        systems = additive._systems(design, Labels(y), weights, slices)
         weights = additive._solve(systems[0], penalties)
     for system, rows, error in ((systems[0], slice(None), 1e-3), (systems[1], slices[1], 5e-3)):
         oracle = LogisticRegression(C=1 / 20, tol=1e-8).fit(X[rows].astype(float), y[rows])
@@ -203,8 +205,9 @@ def test_relevance_comes_from_a_settled_fit_when_a_rare_level_is_strong(monkeypa
     seen, freedom = [], additive._freedom
     monkeypatch.setattr(additive, "_freedom", lambda *a: seen.append(a[1]) or freedom(*a))
     features = Features.of(Ramps.of(X), X, [])
-    additive.fit_additive(features, features(X), y, [slice(0, 10_000), slice(10_000, None)], 0)
-    oracle = LogisticRegression(C=1 / additive.PILOT_PENALTY, tol=1e-8).fit(features(X).T, y)
+    halves = [slice(0, 10_000), slice(10_000, None)]
+    additive.fit_additive(features, features(X), Labels(y), halves, RECIPE)
+    oracle = LogisticRegression(C=1 / RECIPE.first_penalty, tol=1e-8).fit(features(X).T, y)
     assert seen[0] == pytest.approx(oracle.coef_[0], abs=0.05)
 
 
@@ -232,7 +235,7 @@ def test_a_fit_pickles_and_scores_each_row_alone(model, monkeypatch):
     X, y, _ = table(product, n=600)
     fitted = fit(X, y, model)
     scores = fitted.predict(X)
-    monkeypatch.setattr(steady, "_BLOCK", 77)
+    monkeypatch.setattr(steady.model, "_BLOCK", 77)
     assert pickle.loads(pickle.dumps(fitted)).predict(X) == pytest.approx(scores, abs=1e-6)
     assert fitted.predict(X[5:6]) == pytest.approx(scores[5:6], abs=1e-6)
     assert fitted.predict(X[:0]).shape == (0,)

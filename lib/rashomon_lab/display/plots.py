@@ -185,6 +185,36 @@ def lines(
             _cross_out(ax, fallen[x], fallen["mean"])
 
 
+def column_curve(values: pd.Series, shares: pd.Series, ax: Axes | None = None, **look: Any) -> Axes:
+    """A column's values against its shares from `SteadyClassifier.explain`, with a dot a row.
+
+    The line joins the mean shares of up to 50 groups of rows. The dots leave it as far as other
+    columns change this one's effect. Text gets a marker for each of its 20 commonest levels.
+    """
+    ax = panels()[1] if ax is None else ax
+    look = looks(["Steady"])["Steady"] | {"linestyle": "-"} | look
+    name, rows = str(values.name), pd.DataFrame({"x": values.array, "share": np.asarray(shares)})
+    if values.dtype.kind in "iufM":
+        if len(gaps := rows[rows.x.isna()]):
+            ax.axhline(gaps.share.mean(), color=look["color"], linestyle=":", label="Missing")
+            ax.legend()
+        rows, look = rows.dropna(), look | {"marker": ""}
+        group = rows.x if rows.x.nunique() <= 50 else np.ceil(50 * rows.x.rank(pct=True))
+        means = rows.groupby(group.to_numpy()).mean()
+    else:
+        text = rows.x.astype(object).where(rows.x.notna(), "(missing)").astype(str)
+        rows, look = rows.assign(x=text.str.replace("$", r"\$")), look | {"linestyle": "none"}
+        rows = rows[rows.x.isin(rows.x.value_counts().index[:20])]
+        means = rows.groupby("x", as_index=False).share.mean().sort_values("share")
+        ax.tick_params("x", labelrotation=90)
+    ax.plot(means.x, means.share, zorder=3, **look)
+    dots = rows.sample(min(len(rows), 2000), random_state=0)
+    ax.scatter(dots.x, dots.share, s=6, color=look["color"], alpha=0.15, linewidths=0)
+    ax.set_xlabel(name, parse_math=False)
+    ax.set_ylabel("Share of the logit")
+    return ax
+
+
 def save(fig: Figure, study: tables.Destination, name: str, note: str | None = None) -> None:
     """Write `name` as PNG and PDF, free of dates, so that the same figure gives the same bytes.
 

@@ -1,6 +1,7 @@
 """One network, one booster or one steady model, behind scikit-learn's interface."""
 
 import warnings
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from rashomon_lab.reading import as_frame
 from rashomon_lab.settings import Settings
 from rashomon_lab.trainers.own import FlagsNobodyWarning
 from rashomon_lab.training import fit_one
+from rashomon_lab.training.fitting import Rated
 
 LEAST_RECALL = 0.1  # a classifier that finds less of the rarer class is as good as constant
 
@@ -164,14 +166,43 @@ class BoostedClassifier(_Trained):
 
 
 class SteadyClassifier(_Trained):
-    """One network (`model="mlp"`) or booster (`"lightgbm"`) whose decisions vary little by luck.
+    """One booster, or with `model="mlp"` one network, whose decisions vary little by luck.
 
     It sets its own regularisation from the data, and so has nothing to tune.
     """
 
     _fixed = {"procedure": "steady"}
 
-    def __init__(self, model: str = "mlp", random_state: Any = 0, class_weight: Any = None) -> None:
+    def __init__(
+        self, model: str = "lightgbm", random_state: Any = 0, class_weight: Any = None
+    ) -> None:
         self.model = model
         self.random_state = random_state
         self.class_weight = class_weight
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Each column's share of each row's logit for the second of `classes_`, shaped as X.
+
+        A row's shares and `baseline_` add up to the logit of its `predict_proba`. docs/steady.md
+        says how columns share what they do together.
+        """
+        check_is_fitted(self, "model_")
+        X, encoder = self._checked(X, reset=False), self.encoder_
+        shares = self._explained(encoder.numbered(X))[0]
+        summed = np.column_stack([shares[:, a:b].sum(1) for a, b in pairwise(encoder.starts_)])
+        names = encoder.names_
+        if not isinstance(X, pd.DataFrame):
+            return pd.DataFrame(summed, columns=names)
+        return pd.DataFrame(summed, X.index, names if encoder.by_name_ else X.columns)[X.columns]
+
+    @property
+    def baseline_(self) -> float:
+        """The logit from which `explain` starts: about that of the average training row."""
+        check_is_fitted(self, "model_")
+        return float(self._explained(np.zeros((1, max(self.encoder_.starts_[-1], 1))))[1][0])
+
+    def _explained(self, encoded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        model: Any = self.model_
+        if isinstance(model, Rated):
+            model, encoded = model.model, model.rates(encoded)
+        return model.explain(encoded)

@@ -7,7 +7,6 @@ back from the final fit, and no threshold is tuned.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -15,44 +14,17 @@ import numpy as np
 from rashomon_lab.losses import CrossEntropy, sigmoid
 from rashomon_lab.procedures import Fit
 from rashomon_lab.procedures.steady.additive import fit_additive, strongest
-from rashomon_lab.procedures.steady.choice import calibrate
-from rashomon_lab.procedures.steady.correction import Run, Term
+from rashomon_lab.procedures.steady.choice import Labels, calibrate
+from rashomon_lab.procedures.steady.correction import Correction, Run
 from rashomon_lab.procedures.steady.features import Features
+from rashomon_lab.procedures.steady.model import Steady
 from rashomon_lab.procedures.steady.ramps import Ramps
+from rashomon_lab.procedures.steady.recipe import ABLATIONS, RECIPE
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 
 THRESHOLD = 0.5
-PARTS = (
-    *("start", "ramps", "trends", "relevance", "tolerance"),
-    *("steps", "interactions", "relearning", "soft_labels", "focus", "random_cuts", "lean"),
-)
-
-LEAN = 0.1  # logits towards the rarer class, which give back the recall that shrinking costs
-MOST_PILOTS, ENOUGH_JUDGED = 2, 5000
-_BLOCK = 16384  # rows scored at a time
-
-
-@dataclass(frozen=True)
-class Steady:
-    """A logit that is the calibrated sum of its terms: the start, and then any corrections."""
-
-    terms: list[tuple[float, Term]]  # each with its weight
-    slope: float
-    intercept: float
-    lean: float  # added to logits near zero only, so that other scores stay calibrated
-    strength: float  # the share of the correction that was admitted, from 0 to 1
-
-    def predict(self, X: np.ndarray) -> np.ndarray:
-        """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
-        blocks = np.split(X, range(_BLOCK, len(X), _BLOCK))
-        logits = [np.sum([w * term.logits(b) for w, term in self.terms], 0) for b in blocks]
-        return sigmoid(self.calibrated(np.concatenate(logits)))
-
-    def calibrated(self, sums: np.ndarray) -> np.ndarray:
-        """The logits that belong to (n_rows,) sums of the terms."""
-        logits = self.slope * sums + self.intercept
-        return logits + self.lean * np.exp(-(logits**2) / 2)
+PARTS = tuple(ABLATIONS)
 
 
 def uses(settings: Settings) -> set[str]:
@@ -65,43 +37,44 @@ def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     return [_fit(data, job) for job in jobs]
 
 
-def _fit(data: Data, job: Job) -> Fit:
+def start(data: Data, job: Job) -> Run:
+    """The job's rows, with the additive model that they support."""
+    recipe = RECIPE.without(job.settings.without)
     rows, fold = job.folds(data)
     rows = rows[np.argsort(fold, kind="stable")]
-    X, y = np.asarray(data.X[rows], dtype=np.float32), data.y[rows]
-    slices = [slice(a, b) for a, b in pairwise(np.unique([0, *np.cumsum(np.bincount(fold))]))]
+    X = np.asarray(data.X[rows], dtype=np.float32)
+    labels = Labels.of(data.y[rows], data.weights_of(rows))
+    folds = [slice(a, b) for a, b in pairwise(np.unique([0, *np.cumsum(np.bincount(fold))]))]
 
-    run = _start(job, X, y, slices, list(data.blocks))
-    if job.settings.model == "mlp":
+    ramps = strongest(Ramps.of(X, recipe), X, labels)
+    features = Features.of(ramps, X, list(data.blocks), recipe)
+    values = features(X)
+    used = len(values) * recipe.start
+    own = features.rescaled(np.arange(used), np.ones(used))
+    additive, logits = fit_additive(own, values[:used], labels, folds, recipe)
+    pilots = [part for part in folds[: recipe.pilots] if part.start < recipe.enough_judged]
+    levels = list(data.blocks)
+    return Run(job, recipe, rows, X, labels, levels, features, values, pilots, [additive], logits)
+
+
+def correct(run: Run) -> Correction:
+    """What the run's family of models adds to its start."""
+    if run.job.settings.model == "mlp":
         from rashomon_lab.procedures.steady.network import correct
     else:
         from rashomon_lab.procedures.steady.booster import correct
-    correction = correct(run)
+    return correct(run)
 
+
+def _fit(data: Data, job: Job) -> Fit:
+    run = start(data, job)
+    correction, judged = correct(run), run.judged
     # The slope comes from held-out rows, as the start's did. The intercept can use all of them.
-    slope = calibrate(correction.held_out, run.judged)[0] if correction.strength else 1.0
-    intercept = calibrate(correction.fitted, y, slope)[1]
-    lean = LEAN * np.clip(3 * (1 - 2 * y.mean()), -1, 1) * run.has("lean")
+    slope = calibrate(correction.held_out, judged)[0] if correction.strength else 1.0
+    intercept = calibrate(correction.fitted, run.labels, slope)[1]
+    lean = run.recipe.lean * np.clip(3 * (1 - 2 * run.labels.rate), -1, 1)
     model = Steady(correction.terms, slope, intercept, lean, correction.strength)
     held_out = model.calibrated(correction.held_out)
-    loss = float(CrossEntropy().value(held_out, run.judged))
-    return Fit(model, sigmoid(held_out), run.judged, loss)
-
-
-def _start(job: Job, X: np.ndarray, y: np.ndarray, slices: list[slice], levels: list[slice]) -> Run:
-    """Fit the start to rows that are sorted into the folds `slices`. `levels` are one-hot."""
-    without = job.settings.without
-    ramps = strongest(Ramps.of(X, most=1) if "ramps" in without else Ramps.of(X), X, y)
-    features = Features.of(ramps, X, None if "trends" in without else levels)
-    values = features(X)
-    used = 0 if "start" in without else len(values)
-    start, logits = fit_additive(
-        features.rescaled(np.arange(used), np.ones(used)),
-        values[:used],
-        y,
-        slices,
-        tolerance=0 if "tolerance" in without else min(0.9 / np.sqrt(len(y)), 0.022),
-        relevance="relevance" not in without,
-    )
-    pilots = [part for part in slices[:MOST_PILOTS] if part.start < ENOUGH_JUDGED]
-    return Run(job, X, y, levels, features, values, pilots, [start], logits)
+    loss = float(CrossEntropy().value(held_out, judged.y, judged.weights))
+    weights = data.weights_of(run.rows[: len(held_out)])
+    return Fit(model, sigmoid(held_out), judged.y, loss, validation_weights=weights)

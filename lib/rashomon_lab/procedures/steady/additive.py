@@ -12,13 +12,11 @@ import numpy as np
 from scipy.linalg import get_lapack_funcs
 from scipy.special import expit
 
-from rashomon_lab.procedures.steady.choice import between, calibrate, plainest
+from rashomon_lab.procedures.steady.choice import Labels, between, calibrate, plainest
 from rashomon_lab.procedures.steady.features import Features, relative
 from rashomon_lab.procedures.steady.ramps import Ramps
+from rashomon_lab.procedures.steady.recipe import Recipe
 
-WEAK_PENALTY = 4.0  # on the summed log loss; what it holds back, the correction can restore
-WEAKER_PENALTIES = (1, 0.25, 0.06)  # for separable classes, while each step gains a tenth
-PILOT_PENALTY = 30.0  # of the first fit, which finds the columns that matter
 MOST_RAMPS = 1000  # a solve grows with the cube of this
 
 System = tuple[np.ndarray, np.ndarray]  # a Newton step's curvature and right-hand side
@@ -31,56 +29,63 @@ class Additive:
     ramps: Ramps
     weights: np.ndarray  # (n_ramps,)
     intercept: float
+    means: np.ndarray  # (n_ramps,): the heights of the average training row
 
     def logits(self, X: np.ndarray) -> np.ndarray:
         """(n_rows, n_features) -> (n_rows,)."""
         return np.einsum("k,kn->n", self.weights, self.ramps.heights(X)) + self.intercept
 
+    def shares(self, X: np.ndarray) -> np.ndarray:
+        """Each column's curve, above its mean in training, and last the sum of those means."""
+        each = self.weights[:, None] * (self.ramps.heights(X) - self.means[:, None].astype(float))
+        return self.ramps.by_column(each, X.shape[1], self.weights @ self.means + self.intercept)
 
-def strongest(ramps: Ramps, X: np.ndarray, y: np.ndarray) -> Ramps:
+
+def strongest(ramps: Ramps, X: np.ndarray, labels: Labels) -> Ramps:
     """The ramps that a solve can afford: those that covary most with the label."""
     if len(ramps.columns) <= MOST_RAMPS:
         return ramps
-    covariance = np.abs(ramps.heights(X) @ (y - y.mean()).astype(np.float32))
+    covariance = np.abs(
+        ramps.heights(X) @ labels.weighed(labels.y - labels.rate).astype(np.float32)
+    )
     return ramps.subset(np.sort(np.argsort(-covariance, kind="stable")[:MOST_RAMPS]))
 
 
 def fit_additive(
     features: Features,
     values: np.ndarray,
-    y: np.ndarray,
+    labels: Labels,
     folds: Sequence[slice],
-    tolerance: float,
-    relevance: bool = True,
+    recipe: Recipe,
 ) -> tuple[Additive, np.ndarray]:
     """The model of all rows, and logits (1 + n_folds, n_rows): its own, then each fold's.
 
     `values` is (n_inputs, n_rows). A fold's model leaves out that slice of the rows. The penalty
-    is the strongest whose held-out Brier score is within a share `tolerance` of the best.
+    is the strongest whose held-out Brier score is within the tolerance of the best.
     """
-    design = np.vstack([values, np.ones(len(y), dtype=np.float32)])
-    labels = y.astype(np.float32)
-    flat = np.append(np.zeros(len(values)), np.log(y.mean() / (1 - y.mean())))
+    design = np.vstack([values, np.ones(len(labels.y), dtype=np.float32)])
+    flat = np.append(np.zeros(len(values)), labels.log_odds)
     systems = _systems(design, labels, flat, folds)
 
     freedoms = [np.ones(len(values))] * len(systems)
-    if relevance and len(values):
-        even = PILOT_PENALTY / freedoms[0]
+    if recipe.relevance and len(values):
+        even = recipe.first_penalty / freedoms[0]
         # From a flat start, Newton's step overshoots where a class is rare, and the next would
         # swing back by an amount that differs wildly between runs. Calibration is its line search.
         first = _solve(systems[0], even)
-        pilot = _systems(design, labels, _scaled(first, *calibrate(first @ design, y)), folds)
-        freedoms = [_freedom(features.parts, _solve(system, even)[:-1]) for system in pilot]
+        first = _scaled(first, *calibrate(first @ design, labels))
+        pilot = _systems(design, labels, first, folds)
+        freedoms = [_freedom(features.parts, _solve(own, even)[:-1], recipe) for own in pilot]
 
     # A fold's model gets the same penalty a row. It would otherwise shrink more than the model of
     # all rows, which its calibration would then stretch too far.
-    shares = [1.0, *(1 - len(y[fold]) / len(y) for fold in folds)]
+    shares = [1.0, *(1 - labels[fold].size / labels.size for fold in folds)]
     freedoms = [freedom / share for freedom, share in zip(freedoms, shares, strict=True)]
 
     path: list[np.ndarray] = []
     losses: list[float] = []
-    usual = np.geomspace(max(len(y), 24), WEAK_PENALTY, 6)
-    for penalty in (*usual, *WEAKER_PENALTIES):
+    usual = np.geomspace(max(labels.size, 24), recipe.weak_penalty, 6)
+    for penalty in (*usual, *recipe.weaker_penalties):
         if len(path) >= len(usual) and losses[-1] > 0.9 * losses[-2]:
             break
         if path:
@@ -89,15 +94,17 @@ def fit_additive(
         weights[:, -1] = 0
         held_out = np.concatenate([weights[1 + k] @ design[:, f] for k, f in enumerate(folds)])
         # Shrinking steadies the direction, and calibration then restores the scale.
-        slope, intercept = calibrate(held_out, y)
+        slope, intercept = calibrate(held_out, labels)
         path.append(_scaled(weights, slope, intercept))
-        losses.append(float(np.mean((expit(slope * held_out + intercept) - y) ** 2)))
+        losses.append(labels.brier(slope * held_out + intercept))
         if len(losses) > 2 and losses[-1] > losses[-2] > losses[-3]:
             break
 
+    tolerance = min(recipe.tolerance / np.sqrt(labels.size), recipe.most_tolerance)
     weights = between(path, plainest(losses, tolerance)).astype(np.float32)
     own = weights[0, :-1].astype(float) @ features.mixing
-    return Additive(features.ramps, own, weights[0, -1] - own @ features.means), weights @ design
+    intercept = weights[0, -1] - own @ features.means
+    return Additive(features.ramps, own, intercept, features.means), weights @ design
 
 
 def _scaled(weights: np.ndarray, slope: float, intercept: float) -> np.ndarray:
@@ -107,21 +114,21 @@ def _scaled(weights: np.ndarray, slope: float, intercept: float) -> np.ndarray:
     return scaled
 
 
-def _freedom(parts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _freedom(parts: np.ndarray, weights: np.ndarray, recipe: Recipe) -> np.ndarray:
     """Each weight's prior variance, which follows the size of its part's first weights."""
     part = np.unique(parts, return_inverse=True)[1]
     sizes = relative(np.sqrt(np.bincount(part, weights**2)))
-    return 0.8 * sizes[part] + 0.5 * sizes.mean() + 1e-6
+    return recipe.relevance * sizes[part] + recipe.common_variance * sizes.mean() + 1e-6
 
 
 def _systems(
-    design: np.ndarray, y: np.ndarray, weights: np.ndarray, folds: Sequence[slice]
+    design: np.ndarray, labels: Labels, weights: np.ndarray, folds: Sequence[slice]
 ) -> list[System]:
     """The Newton step at `weights` for all rows, and then without each fold."""
     logits = weights.astype(np.float32) @ design
     scores = expit(logits)
-    variance = scores * (1 - scores)
-    response, parts = variance * logits + y - scores, []
+    variance, y = labels.weighed(scores * (1 - scores)), labels.y.astype(np.float32)
+    response, parts = variance * logits + labels.weighed(y) - labels.weighed(scores), []
     for fold in folds:
         scaled = design[:, fold] * np.sqrt(variance[fold])
         parts.append((scaled @ scaled.T, design[:, fold] @ response[fold]))

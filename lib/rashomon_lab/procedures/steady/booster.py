@@ -12,13 +12,6 @@ from rashomon_lab.procedures.steady.correction import SHARES, Correction, Run
 from rashomon_lab.procedures.steady.features import relative
 from rashomon_lab.trainers.boosting import Booster, bin_features, can_split, start_booster
 
-STEP_ROUNDS = 80
-# A pilot hurries through these stages of (rounds, learning rate). The model itself covers the
-# chosen distance, the sum of the rates, in many more and smaller steps.
-STAGES = ((3, 0.2), (4, 0.3), (5, 0.4), (7, 0.45), (9, 0.5), (12, 0.55))
-LEAST_RATE, MOST_RATE, MOST_ROUNDS = 0.03, 0.4, 150
-USUAL_SHARE = 0.8  # at which trees are compared, before their own share is known
-
 Options = dict[str, Any]
 
 
@@ -33,6 +26,15 @@ class Trees:
         """(n_rows, n_features) -> (n_rows,)."""
         return self.booster.logits(_with_first_levels(X, self.categories))
 
+    def shares(self, X: np.ndarray) -> np.ndarray:
+        """TreeSHAP (Lundberg et al. 2020), and last the trees' mean over their training rows."""
+        if len(X) == 0:
+            return np.empty((0, X.shape[1] + 1))
+        wide, width = _with_first_levels(X, self.categories), X.shape[1]
+        each = np.asarray(self.booster.trees.predict(wide, pred_contrib=True, num_threads=1))
+        each[:, [levels.start for levels in self.categories]] += each[:, width:-1]
+        return np.delete(each, np.s_[width:-1], axis=1)
+
 
 @dataclass(frozen=True)
 class Pilots:
@@ -46,28 +48,27 @@ class Pilots:
 def correct(run: Run) -> Correction:
     """Add the trees that the run's rows support."""
     run = replace(run, X=_with_first_levels(run.X, run.categories))
-    binned, n_rows = bin_features(run.X), len(run.y)
-    if run.has("steps"):
+    binned, recipe = bin_features(run.X), run.recipe
+    if recipe.step_rounds:
         run = _with_steps(run, binned)
-    if not run.has("interactions") or not can_split(binned):
+    if not recipe.interactions or not can_split(binned):
         return run.uncorrected()
 
     # Best cuts find what the standard booster would.
-    leaves = {"num_leaves": int(np.clip(n_rows / 40, 8, 31))}
-    best = leaves | {"min_data_in_leaf": 5, "lambda_l2": 0.01 + 35 * run.noise}
+    best = _options(run, recipe.least_leaf[0], recipe.best_l2)
     sharp = _pilots(run, binned, [best] * len(run.pilots))
     if run.choose(sharp.added)[0] == 0:
         return run.uncorrected()
 
     # Random cuts do not follow the noise in the labels, and many of them average to a curve.
     # They blur a corner, though, so best cuts keep the weight that they clearly earn.
-    random = leaves | {"extra_trees": True, "min_data_in_leaf": 2, "lambda_l2": 0.5 + 8 * run.noise}
+    random = _options(run, recipe.least_leaf[1], recipe.random_l2) | {"extra_trees": True}
     smooth, weight = sharp, 1.0
-    if run.has("random_cuts"):
+    if recipe.random_cuts:
         smooth = _pilots(run, binned, [random | _focus(run, own) for own in sharp.gains])
         blends = [(1 - w) * smooth.added + w * sharp.added for w in SHARES]
-        losses = [run.loss(blend, USUAL_SHARE) + 1e-12 for blend in blends]
-        tolerance = min(0.02, run.budget / 3 / min(losses))
+        losses = [run.loss(blend, recipe.usual_share) + 1e-12 for blend in blends]
+        tolerance = min(recipe.best_cut_margin, run.budget / 3 / min(losses))
         weight = float(between(SHARES, plainest(losses, tolerance)))
     added = (1 - weight) * smooth.added + weight * sharp.added
     share = run.choose(added)[0]
@@ -77,12 +78,21 @@ def correct(run: Run) -> Correction:
     return run.corrected(share, added, terms)
 
 
+def _options(run: Run, least_leaf: int, l2: tuple[float, float]) -> Options:
+    return {
+        "num_leaves": int(np.clip(run.labels.size / run.recipe.rows_per_leaf, *run.recipe.leaves)),
+        "min_data_in_leaf": least_leaf,
+        "lambda_l2": l2[0] + l2[1] * run.noise,
+    }
+
+
 def _final(
     run: Run, binned: lightgbm.Dataset, weight: float, distance: float, options: Options
 ) -> tuple[float, Trees, np.ndarray]:
     """Trees of one kind on all rows, with their weight and what they add to those rows' logits."""
-    rounds = np.clip(weight * MOST_ROUNDS, distance / MOST_RATE, distance / LEAST_RATE)
-    rounds, rows = int(np.ceil(rounds)), np.arange(len(run.y))
+    least, most = run.recipe.rates
+    rounds = np.clip(weight * run.recipe.rounds, distance / most, distance / least)
+    rounds, rows = int(np.ceil(rounds)), np.arange(len(run.X))
     trees = _begin(run, binned, 0, rows, options | {"learning_rate": distance / rounds})
     for _ in range(rounds):
         trees.update()
@@ -103,17 +113,19 @@ def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
     columns = np.flatnonzero(np.bincount(run.features.ramps.columns) > 1).tolist()
     if not columns:  # the start already covers a column of two values
         return run
+    recipe, labels = run.recipe, run.labels
     options = {
         "objective": "binary",
         "interaction_constraints": [[column] for column in columns],
-        "min_gain_to_split": 2.5 + 1.5 * np.log(len(columns)),
-        "learning_rate": 0.3,
-        "num_leaves": 16,
-        "min_data_in_leaf": 5,
+        "min_gain_to_split": recipe.step_gain[0] + recipe.step_gain[1] * np.log(len(columns)),
+        "learning_rate": recipe.step_rate,
+        "num_leaves": recipe.step_leaves,
+        "min_data_in_leaf": recipe.least_leaf[0],
         "lambda_l2": 1,  # with less, two rows of a rare class that meet by chance pass for a step
     }
-    trees = start_booster(binned, np.arange(len(run.y)), run.y, run.start[0], **options)
-    for _ in range(STEP_ROUNDS):
+    rows = np.arange(len(run.X))
+    trees = start_booster(binned, rows, labels.y, run.start[0], labels.weights, **options)
+    for _ in range(recipe.step_rounds):
         if trees.update():  # no such split is left
             break
     start = run.start + (_training_logits(trees) - run.start[0])
@@ -123,27 +135,27 @@ def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
 
 def _focus(run: Run, gains: np.ndarray) -> Options:
     """Discount the splits of columns in which the best cuts found little."""
-    discounts = np.minimum(1, relative(gains + 1e-9) ** 0.7)
-    return {"feature_contri": discounts.tolist()} if run.has("focus") else {}
+    discounts = np.minimum(1, relative(gains + 1e-9) ** run.recipe.focus_power)
+    return {"feature_contri": discounts.tolist()} if run.recipe.focus else {}
 
 
 def _pilots(run: Run, binned: lightgbm.Dataset, options: list[Options]) -> Pilots:
     """Boost a pilot for each fold, with its own options, while the held-out loss falls."""
-    pilots = []
+    pilots, recipe = [], run.recipe
     for k, (fold, own) in enumerate(zip(run.pilots, options, strict=True), 1):
         pilots.append(_begin(run, binned, k, run.training_rows(fold), own))
-    path, losses = [np.zeros(len(run.judged))], []
-    for rounds, rate in STAGES:
+    path, losses = [np.zeros(len(run.judged.y))], []
+    for rounds, rate in recipe.stages:
         further = [
             _advance(trees, rounds, rate, run.X[fold])
             for trees, fold in zip(pilots, run.pilots, strict=True)
         ]
         path.append(path[-1] + np.concatenate(further))
-        losses.append(run.loss(path[-1], USUAL_SHARE))
+        losses.append(run.loss(path[-1], recipe.usual_share))
         if np.argmin(losses) < len(losses) - 2:  # a pure interaction takes some trees to show
             break
-    position = plainest(losses, 0.004)
-    distance = float(between(np.cumsum([n * rate for n, rate in STAGES]), position))
+    position = plainest(losses, recipe.stage_tolerance)
+    distance = float(between(np.cumsum([n * rate for n, rate in recipe.stages]), position))
     gains = np.array([trees.feature_importance("gain") for trees in pilots])
     return Pilots(between(path[1:], position), distance, gains)
 
@@ -165,7 +177,8 @@ def _begin(
     """A booster that is to correct row `k` of `run.start` on `rows`."""
     seed = int(run.job.rng("init").integers(2**31, size=len(run.start))[k])
     options = options | {"objective": "cross_entropy", "seed": seed}
-    return start_booster(binned, rows, run.targets(rows), run.offsets(k, rows), **options)
+    goal = run.targets(rows), run.offsets(k, rows), run.labels[rows].weights
+    return start_booster(binned, rows, *goal, **options)
 
 
 def _training_logits(trees: lightgbm.Booster) -> np.ndarray:

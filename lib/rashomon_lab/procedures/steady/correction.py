@@ -2,23 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from rashomon_lab.losses import sigmoid
-from rashomon_lab.procedures.steady.choice import between, held_out_brier, supported
+from rashomon_lab.procedures.steady.choice import Labels, between, held_out_brier, supported
 from rashomon_lab.procedures.steady.features import Features
+from rashomon_lab.procedures.steady.model import Term
+from rashomon_lab.procedures.steady.recipe import Recipe
 from rashomon_lab.sampling import Job
 
-KEPT = 0.3  # of the start's logit; see `Run.offsets`
-SOFTNESS = 0.035  # how far a label is moved towards the other; see `Run.targets`
 SHARES = np.linspace(0, 1, 6)  # at which a blend is tried
-
-
-class Term(Protocol):
-    def logits(self, X: np.ndarray) -> np.ndarray:
-        """What this part of a model adds to the logit: (n_rows, n_features) -> (n_rows,)."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +29,10 @@ class Run:
     """One run's own rows, sorted by fold, and the start that is to be corrected."""
 
     job: Job
+    recipe: Recipe
+    rows: np.ndarray  # (n_rows,): their places in the data
     X: np.ndarray  # (n_rows, n_features)
-    y: np.ndarray  # (n_rows,)
+    labels: Labels
     categories: list[slice]  # of the columns
     features: Features
     values: np.ndarray  # (n_inputs, n_rows): the features of X
@@ -45,14 +40,10 @@ class Run:
     terms: list[Term]  # of the start
     start: np.ndarray  # (1 + n_folds, n_rows): logits of the start, then of each fold's start
 
-    def has(self, part: str) -> bool:
-        """Whether this part of the recipe is in use, as it is outside an ablation."""
-        return part not in self.job.settings.without
-
     @property
-    def judged(self) -> np.ndarray:
+    def judged(self) -> Labels:
         """The labels of the pilots' held-out rows."""
-        return self.y[: self.pilots[-1].stop]
+        return self.labels[: self.pilots[-1].stop]
 
     @property
     def held_out_start(self) -> np.ndarray:
@@ -62,7 +53,7 @@ class Run:
     @property
     def noise(self) -> float:
         """The start's Brier score on its own rows."""
-        return float(np.mean((sigmoid(self.start[0]) - self.y) ** 2))
+        return self.labels.brier(self.start[0])
 
     @property
     def budget(self) -> float:
@@ -70,19 +61,15 @@ class Run:
 
         With many rows the standard model wastes little of a gain, so we can afford to waste little.
         """
-        return 0.001 + 10 / len(self.y)
+        return self.recipe.budget + self.recipe.budget_rows / self.labels.size
 
     def targets(self, rows: np.ndarray) -> np.ndarray:
         """Softened labels. Easy rows then keep a say, and the few hardest do not decide alone."""
-        return self.y[rows] + SOFTNESS * self.has("soft_labels") * (1 - 2.0 * self.y[rows])
+        y = self.labels.y[rows]
+        return y + self.recipe.softness * (1 - 2.0 * y)
 
     def training_rows(self, fold: slice) -> np.ndarray:
-        return np.delete(np.arange(len(self.y)), fold)
-
-    @property
-    def kept(self) -> float:
-        """How much of the start lies beneath a learner."""
-        return KEPT if self.has("relearning") else 1.0
+        return np.delete(np.arange(len(self.X)), fold)
 
     def offsets(self, k: int, rows: np.ndarray) -> np.ndarray:
         """The logits that a learner corrects: row `k` of `start`, drawn towards the base rate.
@@ -90,8 +77,8 @@ class Run:
         The learner has to relearn the rest. Where columns interact, that undoes the start's false
         curves, and its second opinion on the true ones averages out noise.
         """
-        base_rate = np.log(self.y.mean() / (1 - self.y.mean()))
-        return self.kept * self.start[k, rows] + (1 - self.kept) * base_rate
+        kept = self.recipe.kept
+        return kept * self.start[k, rows] + (1 - kept) * self.labels.log_odds
 
     def loss(self, added: np.ndarray, share: float) -> float:
         """The held-out Brier score with a share of the logits that the pilots add."""
@@ -100,11 +87,11 @@ class Run:
     def choose(self, added: np.ndarray) -> tuple[float, float]:
         """The share of them that is supported, and the least loss as a part of the start's."""
         losses = [self.loss(added, share) for share in SHARES]
-        position = supported(losses, len(self.y), self.budget if self.has("tolerance") else 0)
+        position = supported(losses, self.labels.size, self.budget, self.recipe)
         return float(between(SHARES, position)), min(losses) / max(losses[0], 1e-12)
 
     def uncorrected(self) -> Correction:
-        return self.corrected(0.0, np.zeros(len(self.judged)), [])
+        return self.corrected(0.0, np.zeros(len(self.judged.y)), [])
 
     def corrected(
         self, share: float, added: np.ndarray, terms: Sequence[tuple[float, Term, np.ndarray]]
@@ -120,4 +107,4 @@ class Run:
 
     def _left(self, share: float) -> float:
         """The start's weight beside this share of a correction."""
-        return 1 - share * (1 - self.kept)
+        return 1 - share * (1 - self.recipe.kept)

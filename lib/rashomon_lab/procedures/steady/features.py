@@ -10,10 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from rashomon_lab.procedures.steady.ramps import Ramps
-
-RARITY = 0.75  # how far a rare level is scaled up: 0 not at all, 1 to a common spread
-WIGGLE = 1.2  # the variance that a column's ramps share
-TREND = 0.38  # the spread of a trend
+from rashomon_lab.procedures.steady.recipe import RECIPE, Recipe
 
 
 @dataclass(frozen=True)
@@ -26,18 +23,18 @@ class Features:
     parts: np.ndarray  # (n_inputs,): one column's ramps are one part, and each sum is another
 
     @classmethod
-    def of(cls, ramps: Ramps, X: np.ndarray, categories: list[slice] | None) -> "Features":
-        """Centre and scale the features on X (n_rows, n_features).
-
-        With None in place of X's categories, there are only the ramps and no sums.
-        """
+    def of(
+        cls, ramps: Ramps, X: np.ndarray, categories: list[slice], recipe: Recipe = RECIPE
+    ) -> "Features":
+        """Centre and scale the features on X (n_rows, n_features)."""
         heights = ramps.heights(X)
         means = heights.mean(1)
         heights -= means[:, None]
         counts = np.bincount(ramps.columns)
-        scales = _scale(heights) * np.sqrt(np.minimum(1, WIGGLE / counts[ramps.columns]))
+        variances = np.minimum(1, recipe.wiggle / counts[ramps.columns])
+        scales = _scale(heights, recipe.rarity) * np.sqrt(variances)
         trends, firsts = [], []
-        if categories is not None:
+        if recipe.line:
             widths = ramps.high - ramps.low
             trends += [widths * (ramps.columns == j) for j in np.flatnonzero(counts > 1)]
             for levels in categories:
@@ -46,8 +43,8 @@ class Features:
                 trends.append(firsts[-1] * (ramps.columns - levels.start + 1))
         rows = np.array(trends + firsts, dtype=np.float32).reshape(len(trends + firsts), len(means))
         summed = sparse.csr_array(rows) @ heights
-        sizes = _scale(summed)
-        sizes[: len(trends)] = TREND / np.maximum(summed[: len(trends)].std(1), 1e-3)
+        sizes = _scale(summed, recipe.rarity)
+        sizes[: len(trends)] = recipe.line / np.maximum(summed[: len(trends)].std(1), 1e-3)
         blocks = [sparse.diags_array(scales), sparse.csr_array(rows * sizes[:, None])]
         mixing = sparse.vstack(blocks, format="csr", dtype=np.float32)
         parts = np.append(ramps.columns, len(counts) + np.arange(len(rows)))
@@ -55,7 +52,11 @@ class Features:
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """(n_rows, n_features) -> (n_inputs, n_rows)."""
-        return self.mixing @ (self.ramps.heights(X) - self.means[:, None])
+        return self.mixing @ self.centred(X)
+
+    def centred(self, X: np.ndarray) -> np.ndarray:
+        """Each ramp's height above its mean in training: (n_ramps, n_rows)."""
+        return self.ramps.heights(X) - self.means[:, None]
 
     def rescaled(self, keep: np.ndarray, factors: np.ndarray) -> "Features":
         """The features at the positions `keep`, each multiplied by its factor."""
@@ -68,6 +69,6 @@ def relative(sizes: np.ndarray) -> np.ndarray:
     return sizes * sizes.sum() / (sizes @ sizes + 1e-30)
 
 
-def _scale(centred: np.ndarray) -> np.ndarray:
+def _scale(centred: np.ndarray, rarity: float) -> np.ndarray:
     spread = np.sqrt(np.einsum("kn,kn->k", centred, centred) / centred.shape[1])
-    return (0.5 / np.maximum(spread, 0.05)) ** RARITY
+    return (0.5 / np.maximum(spread, 0.05)) ** rarity

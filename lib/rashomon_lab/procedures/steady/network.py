@@ -4,19 +4,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 from rashomon_lab.losses import CrossEntropy
 from rashomon_lab.procedures.steady.correction import Correction, Run
 from rashomon_lab.procedures.steady.features import Features, relative
 from rashomon_lab.trainers.network import Member, Network, train_stack
-
-RATE, BATCH, LEAST_BATCHES = 0.028, 256, 6
-PILOT_HIDDEN, PILOT_EPOCHS, EPOCHS = 24, 12, 26
-SCALE = 2.1  # of the features, which then have a spread near 1
-PENALTY = 0.24  # the pilots' weight decay and group lasso, in units of the noise
-FOCUSED = np.array([3, 0.5])  # multiplies those two once the inputs have been chosen
-MANY_ROWS = 4000  # beyond which the penalties fall as 1/n, like a fixed prior
-FADED = 0.05  # an input with less focus than this is dropped
+from rashomon_lab.trainers.stack import layer_views
 
 
 @dataclass(frozen=True)
@@ -30,34 +24,55 @@ class HiddenLayer:
         """(n_rows, n_features) -> (n_rows,)."""
         return self.network.logits(self.features(X).T)
 
+    def shares(self, X: np.ndarray) -> np.ndarray:
+        """Integrated gradients (Sundararajan et al. 2017) from the average row, and last its logit.
+
+        On the straight way to a row each unit's input changes evenly, so the integral is exact:
+        a unit's change is shared as the change of its input is.
+        """
+        views = layer_views(torch.tensor(self.network.parameters[None]), self.network.widths)
+        (first, bias), (second, constant) = ([t[0].double().numpy() for t in own] for own in views)
+        first, centred = self.features.mixing.T @ first, self.features.centred(X)
+        change = centred.T @ first
+        change[change == 0] = 1e-9
+        active = (np.maximum(bias + change, 0) - np.maximum(bias, 0)) / change
+        each = centred * (first @ (active * second.T).T)
+        average = (np.maximum(bias, 0) @ second + constant).item()
+        return self.features.ramps.by_column(each, X.shape[1], average)
+
 
 def correct(run: Run) -> Correction:
     """Add as much of a hidden layer as the run's held-out rows support."""
-    if not run.has("interactions") or len(run.values) == 0:
+    recipe, n_rows = run.recipe, run.labels.size
+    if not recipe.interactions or len(run.values) == 0:
         return run.uncorrected()
-    X, n_rows = np.ascontiguousarray(SCALE * run.values.T), len(run.y)
+    X = np.ascontiguousarray(recipe.scale * run.values.T)
     # The penalties follow the size of the correlations that noise alone leaves in the residuals.
-    chance = math.sqrt(run.noise / n_rows) * (float(np.vdot(X, X)) / n_rows / 10) ** 0.25
-    penalties = np.full(2, PENALTY * chance)
+    chance = math.sqrt(run.noise / n_rows) * (float(np.vdot(X, X)) / len(X) / 10) ** 0.25
+    penalties = np.full(2, recipe.penalty * chance)
 
     rows = {1 + k: run.training_rows(fold) for k, fold in enumerate(run.pilots)}
-    pilots = _train(run, X, rows, penalties, PILOT_HIDDEN, PILOT_EPOCHS)
+    pilots = _train(run, X, rows, penalties, recipe.pilot_hidden, recipe.epochs[0])
     added = np.concatenate([p.logits(X[fold]) for p, fold in zip(pilots, run.pilots, strict=True)])
     share, unexplained = run.choose(added)
     if share == 0:
         return run.uncorrected()
 
     # What the pilots explained was not noise, and very many rows can bear more detail.
-    penalties *= unexplained * min(1, math.sqrt(MANY_ROWS / n_rows))
+    penalties *= unexplained * min(1, math.sqrt(recipe.many_rows / n_rows))
     focus = np.ones(X.shape[1], dtype=np.float32)
-    if run.has("focus"):  # scale each input by its use to the pilots, so that noise fades
-        first = [p.parameters[: len(focus) * PILOT_HIDDEN].reshape(len(focus), -1) for p in pilots]
+    if recipe.focus:  # scale each input by its use to the pilots, so that noise fades
+        size = len(focus) * recipe.pilot_hidden
+        first = [p.parameters[:size].reshape(len(focus), -1) for p in pilots]
         focus = relative(np.linalg.norm(np.hstack(first), axis=1) + 1e-9)
-        penalties *= FOCUSED
-    keep = np.flatnonzero(focus > FADED)
-    X, hidden = X[:, keep] * focus[keep], int(np.clip(n_rows / 100, 48, 128))
-    (network,) = _train(run, X, {0: np.arange(n_rows)}, penalties, hidden, EPOCHS)
-    layer = HiddenLayer(run.features.rescaled(keep, SCALE * focus[keep]), network)
+        penalties *= recipe.focused
+    keep = np.flatnonzero(focus > recipe.faded)
+    X, hidden = (
+        X[:, keep] * focus[keep],
+        int(np.clip(n_rows / recipe.rows_per_unit, *recipe.hidden)),
+    )
+    (network,) = _train(run, X, {0: np.arange(len(X))}, penalties, hidden, recipe.epochs[1])
+    layer = HiddenLayer(run.features.rescaled(keep, recipe.scale * focus[keep]), network)
     return run.corrected(share, added, [(1.0, layer, network.logits(X))])
 
 
@@ -73,14 +88,15 @@ def _train(
     init, order = (run.job.rng(source).spawn(len(run.start)) for source in ("init", "order"))
     size = min(map(len, rows.values()))  # the members of a stack have equally many rows
     decay, lasso = penalties.tolist()
-    members = []
-    for k, own in rows.items():
-        goal = run.offsets(k, own[:size]), run.targets(own[:size])
-        members.append(Member(own[:size], init[k], order[k], None, RATE, decay, lasso, *goal))
-    batches = max(math.ceil(size / BATCH), min(LEAST_BATCHES, size))
+    members, recipe, weights = [], run.recipe, run.labels.weights
+    for k, own in ((k, own[:size]) for k, own in rows.items()):
+        counts = None if weights is None else weights[own] / weights.mean()
+        goal = run.offsets(k, own), run.targets(own), counts
+        members.append(Member(own, init[k], order[k], None, recipe.rate, decay, lasso, *goal))
+    batches = max(math.ceil(size / recipe.batch), min(recipe.least_batches, size))
     return train_stack(
         X,
-        run.y,
+        run.labels.y,
         members,
         CrossEntropy(),
         hidden=hidden,

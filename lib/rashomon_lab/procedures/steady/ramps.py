@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_PER_COLUMN = 8
-BUDGET = 240  # ramps that the columns with more than two values share
+from rashomon_lab.procedures.steady.recipe import RECIPE, Recipe
 
 
 @dataclass(frozen=True)
@@ -21,11 +20,13 @@ class Ramps:
     high: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray, most: int = MOST_PER_COLUMN) -> "Ramps":
+    def of(cls, X: np.ndarray, recipe: Recipe = RECIPE) -> "Ramps":
         """Place the knots from X (n_rows, n_features) alone: more rows afford more ramps."""
         low, high = X.min(0), X.max(0)
         varied = ((low < X) & (high > X)).any(0)
-        count = min(int(max(2, min(np.sqrt(len(X)) / 5, BUDGET / max(varied.sum(), 1)))), most)
+        shared = recipe.ramp_budget / max(varied.sum(), 1)
+        afforded = min(np.sqrt(len(X)) * recipe.ramps_per_root_row, shared)
+        count = min(int(max(2, afforded)), recipe.most_ramps)
         knots = [
             _knots(X[:, j], count) if varied[j] else np.unique([low[j], high[j]])
             for j in range(X.shape[1])
@@ -42,6 +43,13 @@ class Ramps:
         heights -= self.low[:, None]
         heights /= (self.high - self.low)[:, None]
         return np.clip(heights, 0, 1, out=heights)
+
+    def by_column(self, values: np.ndarray, n_features: int, constant: float) -> np.ndarray:
+        """Sum (n_ramps, n_rows) values into (n_rows, n_features + 1), with the constant last."""
+        sums = np.zeros((n_features + 1, values.shape[1]))
+        np.add.at(sums, self.columns, values)
+        sums[-1] = constant
+        return sums.T
 
     def subset(self, keep: np.ndarray) -> "Ramps":
         """The ramps at the sorted positions `keep`."""
