@@ -253,6 +253,39 @@ def test_no_hard_coded_value_passes(number, name, arguments, fixed):
             attempt(number, f"{name}(lambda {arguments}: {name}({used}))")
 
 
+def test_plain_integer_arithmetic_gives_the_right_ambiguity_on_real_models(capsys):
+    """In eight bits, both 2k(m - k) and the matrix product would overflow."""
+    namespace = dict(solved(NAMES[0])[0])
+    namespace["ambiguity"] = lambda d: 2 * sum(d) * (len(d) - sum(d)) / len(d) ** 2
+    namespace["disagreement"] = lambda d: (d @ (1 - d).T + (1 - d) @ d.T) / d.shape[1]
+    exec("check.ambiguity(ambiguity); check.disagreement(disagreement)", namespace)
+    exec(next(cell for cell in code(HANDOUTS, NAMES[0]) if "Mean ambiguity" in cell), namespace)
+    decisions = namespace["decisions"]
+    right = f"{(decisions[:, None] != decisions).mean():.5f}"
+    assert re.findall(r"-?\d\.\d+", capsys.readouterr().out) == [right, right]
+
+
+def test_a_threshold_rule_is_given_labels_that_it_can_sum():
+    models = solved(NAMES[2])[0]["models"]
+    shares = models.with_thresholds(lambda scores, labels: sum(labels) / len(labels)).thresholds
+    assert shares == pytest.approx([labels.mean() for labels in models.validation_labels])
+
+
+def test_the_checks_take_what_the_handouts_of_release_0_1_0_give_them():
+    given_out = {
+        "ambiguity": "by_hand 4, ambiguity 1, disagreement 1, unbiased 1, rashomon_set 2",
+        "bounds": "near 1, far 1, counterexample 4, repaired 1, markov 1, useful_below 1",
+        "thresholds": "accuracies 1, allowed 1, low_ambiguity 1, collapse 3, tipping_point 1, "
+        "guarded 1",
+        "tilted": "brier 1, tilted 1, stable 1, weight_ratio 1, verdict 4",
+        "steady": "judge 1, half 1, wins 1, design 6",
+    }
+    for module, calls in given_out.items():
+        for name, count in map(str.split, calls.split(", ")):
+            check = getattr(import_module(f"rashomon_lab.classroom.checks.{module}"), name)
+            inspect.signature(check).bind(*range(int(count)))
+
+
 @each_exercise
 def test_the_solution_passes_on_unseen_cases(name):
     for call in re.findall(r"^check\.(.*)\)$", "\n".join(code(SOLUTIONS, name)), re.M):
