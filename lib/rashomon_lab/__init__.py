@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:  # what an editor and a type checker see
     from rashomon_lab import bounds, datasets, metrics, palette, synthetic, thresholds
     from rashomon_lab.auditing import audit
+    from rashomon_lab.auditing.comparing import compare
     from rashomon_lab.display import plots, tables
     from rashomon_lab.estimators import (
         BoostedClassifier,
@@ -32,6 +33,7 @@ __all__ = [
     "ThresholdClassifier",
     "audit",
     "bounds",
+    "compare",
     "datasets",
     "measures",
     "metrics",
@@ -53,6 +55,7 @@ _HOMES = {
     "SteadyClassifier": "estimators:",
     "ThresholdClassifier": "estimators:",
     "audit": "auditing:",
+    "compare": "auditing.comparing:",
     "measures": "study.",
     "plots": "display.",
     "read_table": "reading:",

@@ -17,6 +17,7 @@ from rashomon_lab.auditing.deploying import AuditedModel, fit_recommended
 from rashomon_lab.auditing.drift import check_dates
 from rashomon_lab.auditing.grouping import read_with_crossed_groups
 from rashomon_lab.auditing.halves import Halves
+from rashomon_lab.auditing.mistaken import check_features
 from rashomon_lab.auditing.result import STANDARD, Design, Result
 from rashomon_lab.auditing.users import Users, own_labels, stacked
 from rashomon_lab.auditing.voting import Cut, Runs, problems
@@ -94,6 +95,7 @@ def audit(
             f"No column is left to learn from, since {quoted(table.dropped)} had to be dropped. "
             "Add columns of numbers or categories."
         )
+    check_features(table)
     users = None if estimator is None else Users(estimator, X, table, threshold is not None)
     new, new_ids = (None, None) if predict is None else read_new_rows(predict, table)
     times = None if table.times is None else table.times.to_numpy(float)

@@ -45,10 +45,15 @@ def coin_tosses(decisions: np.ndarray) -> np.ndarray:
     return np.asarray(3 * np.minimum(yes, len(decisions) - yes) >= len(decisions))
 
 
-def measure(decisions: np.ndarray, rows: Judged) -> dict[str, Any]:
-    """Unbiased ambiguity with its 95% interval (or None), and what must stand beside it."""
-    estimate, low, high = metrics.ambiguity_interval(
-        decisions, 0.95, True, rows.units, rows.weights
+def measure(decisions: np.ndarray, rows: Judged, chosen: bool = False) -> dict[str, Any]:
+    """Unbiased ambiguity with its 95% interval (or None), and what must stand beside it.
+
+    Models that were `chosen` are no random draws, and get no interval. A label of -1 is a gap.
+    """
+    estimate, low, high = (
+        (rows.mean(metrics.ambiguity(decisions, unbiased=True)) or 0.0, np.nan, np.nan)
+        if chosen
+        else metrics.ambiguity_interval(decisions, 0.95, True, rows.units, rows.weights)
     )
     yes = decisions.mean(axis=0)
     flagged = rows.mean(yes)
@@ -60,10 +65,12 @@ def measure(decisions: np.ndarray, rows: Judged) -> dict[str, Any]:
         "positive_rate": flagged,
         "coin_tosses": int(coin_tosses(decisions).sum()),
     }
+    if chosen:
+        del found["interval"]
     if rows.y is None:
         return found
     return found | {
-        "accuracy": rows.mean(1 - np.abs(yes - rows.y)),
+        "accuracy": rows.mean(1 - np.abs(yes - rows.y), rows.y >= 0),
         "recall": rows.mean(yes, rows.y == 1),
         "false_positive_rate": rows.mean(yes, rows.y == 0),
     }

@@ -71,29 +71,39 @@ def levels(column: Column, rows: np.ndarray, units: np.ndarray) -> pd.Series:
 
 
 def figures(
-    levels: pd.Series, decisions: Mapping[str, np.ndarray], rows: Judged
+    levels: pd.Series, decisions: Mapping[str, np.ndarray], rows: Judged, chosen: bool = False
 ) -> list[dict[str, Any]]:
     """Each level's size and its measures under each method, with the most ambiguous first."""
     found = [
         {"level": level, "n_rows": int(own.sum()), "n_people": len(np.unique(rows.units[own]))}
-        | {name: findings.measure(each[:, own], rows[own]) for name, each in decisions.items()}
+        | {
+            name: findings.measure(each.compress(own, 1), rows[own], chosen)
+            for name, each in decisions.items()
+        }
         for level, own in _members(levels, rows).items()
     ]
     first = next(iter(decisions))
     return sorted(found, key=lambda level: -level[first]["ambiguity"])  # type: ignore[index]
 
 
-def gap(levels: pd.Series, decisions: np.ndarray, rows: Judged) -> dict[str, Any] | None:
+def gap(
+    levels: pd.Series, decisions: np.ndarray, rows: Judged, chosen: bool = False
+) -> dict[str, Any] | None:
     """The level that bears most ambiguity against all other rows, and whether that is chance.
 
     `p_value` allows for having looked at every level. If it is over 0.05, `clearest` is the level
-    whose excess is least likely to be chance, if that of any is under 0.05.
+    whose excess is least likely to be chance, if that of any is under 0.05. Where the
+    models were `chosen`, only the people count as drawn by chance.
     """
     members = _members(levels, rows)
     named = {level: own for level, own in members.items() if level != POOLED}
     if len(members) < 2 or not named:
         return None
-    tests = [{"level": name, **_excess(own, decisions, rows)} for name, own in named.items()]
+    by_row, drawn = (
+        metrics.ambiguity(decisions, unbiased=True),
+        decisions[:0] if chosen else decisions,
+    )
+    tests = [{"level": name, **_excess(own, by_row, drawn, rows)} for name, own in named.items()]
     for test in tests:
         test["p_value"] = min(1.0, len(members) * test["p_value"])
     most = max(tests, key=lambda test: (test["ambiguity"], test["n_rows"]))
@@ -102,9 +112,11 @@ def gap(levels: pd.Series, decisions: np.ndarray, rows: Judged) -> dict[str, Any
     return most | {"clearest": clearest if unclear else None}
 
 
-def _excess(own: np.ndarray, decisions: np.ndarray, rows: Judged) -> dict[str, Any]:
-    """One level against all other rows, with a one-sided test over both people and models."""
-    m, by_row = len(decisions), metrics.ambiguity(decisions, unbiased=True)
+def _excess(
+    own: np.ndarray, by_row: np.ndarray, decisions: np.ndarray, rows: Judged
+) -> dict[str, Any]:
+    """One level against all other rows, with a one-sided test over people and these models."""
+    m = len(decisions)
     weights = np.ones(len(own)) if rows.weights is None else rows.weights
     inside, outside = (weights * side / (weights @ side) for side in (own, ~own))
     contrast = inside - outside

@@ -8,6 +8,7 @@ from pathlib import Path
 from rashomon_lab.cli import Commands
 
 TOO_AMBIGUOUS = 3  # the exit status
+MANY: dict = {"action": "append", "default": [], "metavar": "COL"}
 _CACHE = ".audit-cache"
 _PASSED = (
     *("positive", "id", "drop", "keep", "category", "number", "time", "weight"),
@@ -26,7 +27,6 @@ def register(commands: Commands) -> None:
     )
     parser.set_defaults(handler=run)
     parser.add_argument("file", metavar="FILE", help="CSV, Excel, Parquet or another table")
-    many: dict = {"action": "append", "default": [], "metavar": "COL"}
 
     add = parser.add_argument_group("columns (--group to --number may be repeated)").add_argument
     add("--target", required=True, metavar="COL", help="the column to predict, with two values")
@@ -34,24 +34,19 @@ def register(commands: Commands) -> None:
     add("--id", metavar="COL", help="names the rows in rows.csv; rows with one id stay together")
     add("--time", metavar="COL", help="train on the past and judge the future; it is no feature")
     add("--weight", metavar="COL", help="how much each row counts; it is no feature")
-    add("--group", **many, help="compare its groups; it is no feature; 'sex*age' crosses two")
-    add("--keep", **many, help="keep it as a feature, even if it is a group")
-    add("--drop", **many, help="leave it out")
-    add("--category", **many, help="it holds categories, exactly as they are spelt")
-    add("--number", **many, help="it holds numbers, or dates that are not the time of the rows")
+    add("--group", **MANY, help="compare its groups; it is no feature; 'sex*age' crosses two")
+    add("--keep", **MANY, help="keep it as a feature, even if it is a group")
+    add("--drop", **MANY, help="leave it out")
+    add("--category", **MANY, help="it holds categories, exactly as they are spelt")
+    add("--number", **MANY, help="it holds numbers, or dates that are not the time of the rows")
 
-    add = parser.add_argument_group("reading the file").add_argument
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--encoding", metavar="NAME", help="of a text file, such as cp1251 or shift_jis")
-    add("--decimal", choices=("point", "comma"), help="the decimal mark, if 1,234 is ambiguous")
-    add("--dates", choices=("day-first", "month-first"), help="if 01/02/2024 is ambiguous")
+    add_reading(parser)
 
     models = parser.add_argument_group("models")
-    add, cut = models.add_argument, models.add_mutually_exclusive_group().add_argument
+    add = models.add_argument
     add("--estimator", metavar="MODEL", help="your saved or importable classifier; runs its code")
     add("--model", choices=("lightgbm", "mlp"), default="lightgbm", help="default: lightgbm")
-    cut("--threshold", type=share, metavar="T", help="flag the scores above T")
-    cut("--flag-rate", type=share, metavar="R", help="flag the highest-scoring share R of rows")
+    add_cut(models)
     add("--models", type=int, default=10, metavar="N", help="votes for each row (default: 10)")
     add("--refresh", action="store_true", help="also measure a retrain with a tenth more rows")
     add("--seed", type=int, default=0, metavar="N", help="default: 0")
@@ -64,6 +59,22 @@ def register(commands: Commands) -> None:
     add("--predict", metavar="NEW_FILE", help="also vote on these rows, into predictions.csv")
     add("--save-model", metavar="FILE", help="pickle the recommended model, fitted to all rows")
     add("--max-ambiguity", type=limit, metavar="A", help="exit with status 3 if it is over A")
+
+
+def add_reading(parser: argparse.ArgumentParser) -> None:
+    """The options that say how a file is read."""
+    add = parser.add_argument_group("reading the file").add_argument
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--encoding", metavar="NAME", help="of a text file, such as cp1251 or shift_jis")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark, if 1,234 is ambiguous")
+    add("--dates", choices=("day-first", "month-first"), help="if 01/02/2024 is ambiguous")
+
+
+def add_cut(group: argparse._ArgumentGroup, default: str = "") -> None:
+    """The two options that say where models decide."""
+    cut = group.add_mutually_exclusive_group().add_argument
+    cut("--threshold", type=share, metavar="T", help=f"flag the scores above T{default}")
+    cut("--flag-rate", type=share, metavar="R", help="flag the highest-scoring share R of rows")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -83,9 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
         cache=out / _CACHE,
         **{name: getattr(arguments, name) for name in _PASSED},
     )
-    written = result.save(out)
-    print(f"{result}\n\nOpen {out / 'report.html'}")
-    print(f"Beside it: {', '.join(path.name for path in written if path.suffix != '.html')}")
+    announce(result, result.save(out))
     status = 0
     if arguments.save_model and result.summary["recommended"]:
         deploying.save(result.fit_model(), Path(arguments.save_model))
@@ -94,18 +103,23 @@ def run(arguments: argparse.Namespace) -> int:
         print("No method is recommended, so no model was saved.", file=sys.stderr)
         status = 1
     shutil.rmtree(out / _CACHE, ignore_errors=True)
-    standard = result.summary["methods"]["standard"]
-    if arguments.max_ambiguity is not None and standard["collapsed"]:
+    return gate(result.summary["methods"]["standard"], arguments.max_ambiguity) or status
+
+
+def announce(result: object, written: list[Path]) -> None:
+    """Print the answer, and where the outputs are."""
+    print(f"{result}\n\nOpen {written[0].with_name('report.html')}")
+    print(f"Beside it: {', '.join(path.name for path in written if path.suffix != '.html')}")
+
+
+def gate(figures: dict, most: float | None) -> int:
+    """The exit status that `--max-ambiguity` gives."""
+    if most is not None and figures["collapsed"]:
         print(
             "--max-ambiguity fails: a model that gives one answer proves nothing.", file=sys.stderr
         )
         return TOO_AMBIGUOUS
-    return gate(standard["ambiguity"], arguments.max_ambiguity) or status
-
-
-def gate(ambiguity: float, most: float | None) -> int:
-    """The exit status that `--max-ambiguity` gives."""
-    if most is None or ambiguity <= most:
+    if most is None or (ambiguity := figures["ambiguity"]) <= most:
         return 0
     print(f"The ambiguity, {ambiguity:.2%}, is over --max-ambiguity {most:.2%}.", file=sys.stderr)
     return TOO_AMBIGUOUS

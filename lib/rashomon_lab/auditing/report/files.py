@@ -1,4 +1,4 @@
-"""Write an audit's outputs into one folder, without harming what is already there."""
+"""Write the outputs into one folder, without harming what is already there."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from rashomon_lab._support.spreadsheet import csv_text
 from rashomon_lab.auditing.report.page import html, source_mark
@@ -30,35 +31,43 @@ def default_folder(file: str, sheet: str | None = None, kind: str = "audit") -> 
     return folder
 
 
-def check_folder(folder: Path, predicts: bool, inputs: Iterable[str | None] = ()) -> None:
+def check_folder(
+    folder: Path, predicts: bool, inputs: Iterable[str | None] = (), format: str = FORMAT
+) -> None:
     """Refuse a folder that cannot take the outputs, or in which they would replace other files."""
     nearest = next(
         path for path in (folder.absolute(), *folder.absolute().parents) if path.exists()
     )
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise ValueError(f"{nearest} is not a folder that can be written to. Choose another --out.")
-    ours = _earlier_outputs(folder)
+    ours, kind = _earlier_outputs(folder, format), format.split()[1]
     read = {Path(name).resolve() for name in inputs if name}
     for name in {*_ALWAYS, *ours, *[PREDICTIONS] * predicts}:
         path = folder / name
         if path.exists() and (name not in ours or path.resolve() in read or path.is_dir()):
             raise ValueError(
-                f"The audit would overwrite {path}, which is an input or was not written by an "
-                "audit. Choose another --out."
+                f"The {kind} would overwrite {path}, which is an input or was not written by an "
+                f"earlier {kind}. Choose another --out."
             )
 
 
 def save(audit: Result, folder: Path) -> list[Path]:
-    """Write every output in full, and only then move them into place."""
-    predictions = audit.predictions
-    check_folder(folder, predictions is not None, [audit.table.file])
-    stale = PREDICTIONS in _earlier_outputs(folder) and predictions is None
-    summary = json.dumps(audit.summary, indent=2, allow_nan=False) + "\n"
-    contents = dict(
-        zip(_ALWAYS, (summary, csv_text(audit.rows.round(6)), html(audit)), strict=True)
-    )
+    """Write an audit's outputs."""
+    new = audit.predictions
+    check_folder(folder, new is not None, [audit.table.file])
+    predictions = None if new is None else csv_text(new.round(6))
+    return write(folder, audit.summary, csv_text(audit.rows.round(6)), html(audit), predictions)
+
+
+def write(
+    folder: Path, summary: dict[str, Any], rows: str, page: str, predictions: str | None = None
+) -> list[Path]:
+    """Write every output in full, and only then move them into a folder that was checked."""
+    stale = PREDICTIONS in _earlier_outputs(folder, summary["format"]) and predictions is None
+    figures = json.dumps(summary, indent=2, allow_nan=False) + "\n"
+    contents = dict(zip(_ALWAYS, (figures, rows, page), strict=True))
     if predictions is not None:
-        contents[PREDICTIONS] = csv_text(predictions.round(6))
+        contents[PREDICTIONS] = predictions
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as partial:
         for name, content in contents.items():
@@ -72,9 +81,9 @@ def save(audit: Result, folder: Path) -> list[Path]:
     return [folder / name for name in contents]
 
 
-def _earlier_outputs(folder: Path) -> list[str]:
-    """The files that an audit wrote there. Those of a later release are refused."""
-    ours, _, version = FORMAT.rpartition(" ")
+def _earlier_outputs(folder: Path, format: str) -> list[str]:
+    """The files that this command wrote there. Those of a later release are refused."""
+    ours, _, version = format.rpartition(" ")
     try:
         summary = json.loads((folder / "summary.json").read_bytes())
         kind, _, theirs = summary["format"].rpartition(" ")

@@ -5,6 +5,7 @@ from base64 import b64encode
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from markupsafe import Markup
@@ -19,7 +20,27 @@ _LOOKS = {"standard": "standard", "threshold": "eq. 12", "steady": "steady"}
 
 
 def html(audit: Result, whole_page: bool = True) -> str:
-    """The report as a self-contained page, or as a fragment for a notebook."""
+    """An audit's report."""
+    table = audit.table
+    return render(
+        "report.html",
+        f"Audit of {table.target}",
+        audit,
+        whole_page,
+        audit=audit,
+        design=audit.design,
+        wording=wording,
+        charts=charts,
+        names=wording.method_names(audit),
+        best=audit.summary["recommended"],
+        code=snippet.training_code(audit),
+        skipped=_skipped(table.skipped),
+        gaps={name: int(c.values.isna().sum()) for name, c in table.columns.items()},
+    )
+
+
+def render(report: str, title: str, result: Any, whole_page: bool, **more: Any) -> str:
+    """The template `report` as a self-contained page, or as a fragment for a notebook."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent, encoding="utf-8"),
         autoescape=True,
@@ -29,22 +50,19 @@ def html(audit: Result, whole_page: bool = True) -> str:
     )
     environment.filters |= {"percent": wording.percent, "number": "{:,}".format}
     environment.filters["drawing"] = (lambda svg, _: Markup(svg)) if whole_page else _as_image
-    table = audit.table
-    return environment.get_template("page.html" if whole_page else "report.html").render(
-        audit=audit,
+    table = result.table
+    return environment.get_template("page.html" if whole_page else "body.html").render(
+        {"best": None} | more,
+        report=report,
+        title=title,
+        result=result,
         table=table,
-        design=audit.design,
-        summary=audit.summary,
-        wording=wording,
-        charts=charts,
-        names=wording.method_names(audit),
+        summary=result.summary,
+        gap=wording.gap,
         colours={name: palette.METHODS[look].color for name, look in _LOOKS.items()},
-        yes=wording.outcome(audit),
-        no=wording.outcome(audit, positive=False),
-        code=snippet.training_code(audit),
+        yes=wording.outcome(result),
+        no=wording.outcome(result, positive=False),
         source=Path(table.file).name if table.file else None,
-        skipped=_skipped(table.skipped),
-        gaps={name: int(c.values.isna().sum()) for name, c in table.columns.items()},
         mark=source_mark(table.file, table.options["sheet"]) if table.file else "",
         smallest_group=grouping.SMALLEST,
         version=__version__,

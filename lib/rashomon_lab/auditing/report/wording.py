@@ -29,10 +29,12 @@ def per_thousand(share: float) -> str:
     return f"{count:.0f}" if count >= 9.95 or count == 0 else f"{count:.2g}"
 
 
-def outcome(audit: Result, positive: bool = True) -> str:
-    """One of the two answers, in the user's words."""
+def outcome(audit: Any, positive: bool = True) -> str:
+    """One of an audit's or a comparison's two answers, in the user's words."""
     table = audit.table
     label = table.positive if positive else table.negative
+    if table.target is None:  # a comparison needs no labels
+        return f"“{label}”"
     return f"“{table.target} {'' if label[:1] in '<>=≤≥' else '= '}{label}”"
 
 
@@ -62,19 +64,19 @@ def cautions(audit: Result) -> list[str]:
         said.append(
             f"The column “{name}” alone gives away {outcome(audit)}. If it is only known after the "
             "outcome, the figures below are too good to be true: run the audit again with "
-            + _option(audit, "drop", name)
+            + option(audit, "drop", name)
         )
     withheld = [name for name in table.groups if name in table.set_aside]
     if withheld := [name for name in withheld if name not in table.personal]:
         was, it = ("was", "it") if len(withheld) == 1 else ("were", "them")
         said.append(
-            f"{_listed(withheld)} {was} compared, but {was} not a feature. If your model uses "
-            f"{it}, run the audit again with {_option(audit, 'keep', *withheld)}"
+            f"{listed(withheld)} {was} compared, but {was} not a feature. If your model uses "
+            f"{it}, run the audit again with {option(audit, 'keep', *withheld)}"
         )
     return said
 
 
-def _option(audit: Result, option: str, *names: str) -> str:
+def option(audit: Any, option: str, *names: str) -> str:
     """How the user would pass these columns: to the command, or in Python."""
     if not audit.table.file:
         return f"{option}={list(names)!r}"
@@ -84,7 +86,8 @@ def _option(audit: Result, option: str, *names: str) -> str:
     return " ".join(words)
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
+    """The first few names, in quotation marks."""
     *first, last = [f"“{name}”" for name in names[:8]] + [f"{len(names) - 8} more"] * (
         len(names) > 8
     )
@@ -183,13 +186,13 @@ def reading(audit: Result) -> list[str]:
         said.append(f"Rows are weighted by “{summary['weight']}”.")
     for reason in dict.fromkeys(table.dropped.values()):
         names = [name for name, own in table.dropped.items() if own == reason]
-        said.append(f"Dropped {_listed(names)} ({reason}).")
+        said.append(f"Dropped {listed(names)} ({reason}).")
     if table.joined_by:
         said.append(f"Kept together the rows that {' or '.join(table.joined_by)}.")
     if table.merged:
         said.append(
-            f"Merged the levels of {_listed(list(table.merged))} that differ only in case. To keep "
-            f"them apart, give {_option(audit, 'category', next(iter(table.merged)))}"
+            f"Merged the levels of {listed(list(table.merged))} that differ only in case. To keep "
+            f"them apart, give {option(audit, 'category', next(iter(table.merged)))}"
         )
     return said
 
@@ -232,10 +235,10 @@ def advice(audit: Result) -> list[str]:
                 and lower_recall
                 and not (design.flag_rate or design.matched_rate or standard["collapsed"])
             ):
-                option = "--flag-rate " if audit.table.file else "flag_rate="
+                how = "--flag-rate " if audit.table.file else "flag_rate="
                 said[-1] += (
                     " To compare the two at the same cut, run the audit again with "
-                    f"{option}{standard['positive_rate']:.3g}."
+                    f"{how}{standard['positive_rate']:.3g}."
                 )
     return said + _doubts(audit)
 
@@ -260,6 +263,11 @@ def _doubts(audit: Result) -> list[str]:
     return said
 
 
+def wrapped(paragraphs: list[str]) -> list[str]:
+    """Each in lines that fit a terminal."""
+    return [textwrap.fill(paragraph, 88, break_on_hyphens=False) for paragraph in paragraphs]
+
+
 def text(audit: Result) -> str:
     """The short answer, with the methods side by side."""
     names = method_names(audit)
@@ -270,9 +278,6 @@ def text(audit: Result) -> str:
         figures = "".join(f"{percent(method[key]):>{len(h) + 2}}" for key, h in columns.items())
         table.append(f"{names[name]:23}{figures}{'  collapsed' * method['collapsed']}")
     table.append(f"{'The commoner answer':53}{audit.summary['constant_accuracy']:>10.1%}")
-
-    def wrapped(sentences: list[str]) -> list[str]:
-        return [textwrap.fill(sentence, 88, break_on_hyphens=False) for sentence in sentences]
 
     first = wrapped([*cautions(audit), answer(audit), *further(audit)])
     gaps = audit.summary["group_gaps"].items()
