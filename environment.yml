@@ -12,7 +12,7 @@ dependencies:
   - distributed>=2025.1
   - ipykernel>=6.17.1
   - ipywidgets>=7.7.1
-  - jinja2>=3.1
+  - jinja2>=3.1.2
   - joblib>=1.5
   - jupyterlab>=4.3
   - latex2mathml>=3.77
@@ -23,13 +23,13 @@ dependencies:
   - mypy
   - nbconvert-core>=7.16.5
   - numpy>=2.1.3
-  - openpyxl>=3.1
+  - openpyxl>=3.1.5
   - optuna>=4.8
   - pandas>=2.2.3
   - papermill>=2.6
   - pooch>=1.8
   - psutil>=5.9.5
-  - pyarrow>=19
+  - pyarrow>=19.0.1
   - pydantic>=2.10
   - pytest
   - python-build
