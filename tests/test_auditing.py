@@ -406,8 +406,10 @@ def test_the_headline_its_interval_and_the_score_ranges_against_fresh_samples():
         halves = Halves(read_table(X, y), None, 10, seed, n_new=len(new))
         each = problems(halves, np.vstack([X, new]), (0, 1))
         votes = Runs.train(halves, each, Settings(model, "whole")).votes(Cut()).models
-        found.append(metrics.ambiguity_interval(votes.decisions[:, :600], new_rows=True))
-        _, low, high = findings.score_range(votes.scores[:, 600:])
+        found.append(
+            metrics.ambiguity_interval(votes.decisions[:, :600], new_rows=True, new_table=True)
+        )
+        _, low, high = findings.score_range(votes.scores[:, 600:], votes.scores[:, :600])
         inside.append(np.mean((low <= fresh) & (fresh <= high)))
     estimates, lows, highs = np.transpose(found)
     assert estimates.mean() == pytest.approx(metrics.ambiguity(fresh > 0.5, True).mean(), rel=0.15)

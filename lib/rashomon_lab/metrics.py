@@ -160,14 +160,17 @@ def ambiguity_interval(
     new_rows: bool = False,
     units: ArrayLike | None = None,
     weights: ArrayLike | None = None,
+    new_table: bool = False,
 ) -> Interval:
     """The unbiased mean ambiguity, with a jackknife interval over models on the log scale.
 
     The rows count as fixed unless `new_rows` adds their sampling error, in which rows with the
     same number in `units` (n_samples,) count as one draw. `weights` says how much each row counts.
-    There is no interval for fewer than three
-    models, or when all disagreement is due to one of them. Rare failed runs make the interval too
-    narrow, so look at `model_disagreement` as well.
+    If all models trained on parts of one table, `new_table` adds the luck of that table, which they
+    share. No jackknife can see it. In simulations it was about that of the rows plus ten models.
+
+    There is no interval for fewer than three models, or when all disagreement is due to one of
+    them. Rare failed runs make the interval too narrow, so look at `model_disagreement` as well.
     """
     from scipy.special import stdtrit
 
@@ -187,11 +190,11 @@ def ambiguity_interval(
     without = _over_classes(pairs_without_each, decisions)  # their divisor cancels in the log
     if without.min() <= 0:
         return Interval(estimate, np.nan, np.nan)
-    variance = (m - 1) * np.log(without).var()
-    if new_rows:
+    variance = (m - 1) * np.log(without).var() * (1 + new_table * m / 10)
+    if new_rows or new_table:
         excess = counts * (by_row - estimate)
         draws = excess if units is None else np.bincount(np.asarray(units), excess)
-        variance += draws @ draws / (counts.sum() * estimate) ** 2
+        variance += (new_rows + new_table) * draws @ draws / (counts.sum() * estimate) ** 2
     factor = float(np.exp(stdtrit(m - 1, (1 + confidence) / 2) * np.sqrt(variance)))
     return Interval(estimate, estimate / factor, min(estimate * factor, 1.0))
 

@@ -10,6 +10,7 @@ HOMES = {
     **dict.fromkeys(("architectures", "sizes", "single", "tuning"), "network_speed"),
     **dict.fromkeys(("boosters", "workers", "sweep", "large"), "scale_speed"),
     "audit": "audit_speed",
+    "truth": "audit_truth",
     "reading": "reading_speed",
 }
 
@@ -18,7 +19,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(HOMES)}; all by default")
     parser.add_argument("--device", default="cpu", help="for architectures, sizes and single")
-    parser.add_argument("--data-dir", default="", help="where ACSIncome is, for large")
+    parser.add_argument("--data-dir", default="", help="further datasets, for large and truth")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(HOMES):
         parser.error(f"there is no benchmark {unknown.pop()!r}; choose from {', '.join(HOMES)}")

@@ -11,7 +11,9 @@ from rashomon_lab import metrics
 ACCURACY_SLACK = 0.01  # what a recommended method may lose against the standard one
 RECALL_KEPT = 0.8
 SAME_RATE = 0.02  # two methods whose positive rates lie further apart cut at different points
-_RETRAINED = 1.7  # a new model's variance about the votes' mean, over the votes' own variance
+# A retrained model's variance about the votes' mean, in units of the row's own variance between
+# votes and of the typical row's. They were set on Adult and Taiwan.
+_OWN, _TYPICAL = 1.6, 0.25
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ def measure(decisions: np.ndarray, rows: Judged, chosen: bool = False) -> dict[s
     estimate, low, high = (
         (rows.mean(metrics.ambiguity(decisions, unbiased=True)) or 0.0, np.nan, np.nan)
         if chosen
-        else metrics.ambiguity_interval(decisions, 0.95, True, rows.units, rows.weights)
+        else metrics.ambiguity_interval(
+            decisions, 0.95, True, rows.units, rows.weights, new_table=True
+        )
     )
     yes = decisions.mean(axis=0)
     flagged = rows.mean(yes)
@@ -111,14 +115,19 @@ def describe(
     }
 
 
-def score_range(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def score_range(
+    scores: np.ndarray, audited: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's mean score, and the ends of a 90% range for the score of a retrained model.
 
     It is Student's range for a new draw, on the arcsine scale, where the spread of a share depends
     least on its size. It is wider than the votes' own, since they all share one sample's luck.
+    Models of half the rows can agree on an extreme score that a model of all rows would not give,
+    so every range has a part of the spread of the `audited` rows' scores.
     """
-    angles = np.arcsin(np.sqrt(scores))
-    reach = stdtrit(len(scores) - 1, 0.95) * np.sqrt(_RETRAINED) * angles.std(axis=0, ddof=1)
+    angles, usual = (np.arcsin(np.sqrt(own, dtype=float)) for own in (scores, audited))
+    variance = _OWN * angles.var(axis=0, ddof=1) + _TYPICAL * usual.var(axis=0, ddof=1).mean()
+    reach = stdtrit(len(scores) - 1, 0.95) * np.sqrt(variance)
     low, high = (np.sin((angles.mean(0) + s * reach).clip(0, np.pi / 2)) ** 2 for s in (-1, 1))
     mean = scores.mean(axis=0, dtype=float)
     return mean, np.minimum(low, mean), np.maximum(high, mean)

@@ -168,7 +168,8 @@ class Result:
             columns[f"{name}_ambiguity"] = metrics.ambiguity(decisions, unbiased=True)
             columns[f"{name}_certified"] = metrics.certificate(decisions).certified
         for name in [name for name in self.votes if name != "threshold"]:
-            ends = np.round(findings.score_range(self.votes[name].scores[:, rows].astype(float)), 6)
+            scores = self.votes[name].scores
+            ends = np.round(findings.score_range(scores[:, rows], scores[:, self.measured]), 6)
             columns |= dict(
                 zip((f"{name}_{x}" for x in ("score", "low", "high")), ends, strict=True)
             )
