@@ -69,8 +69,9 @@ def cautions(audit: Result) -> list[str]:
     withheld = [name for name in table.groups if name in table.set_aside]
     if withheld := [name for name in withheld if name not in table.personal]:
         was, it = ("was", "it") if len(withheld) == 1 else ("were", "them")
+        feature = "a feature" if len(withheld) == 1 else "features"
         said.append(
-            f"{listed(withheld)} {was} compared, but {was} not a feature. If your model uses "
+            f"{listed(withheld)} {was} compared, but {was} not {feature}. If your model uses "
             f"{it}, run the audit again with {option(audit, 'keep', *withheld)}"
         )
     return said
