@@ -220,8 +220,8 @@ def test_the_reports_code_trains_the_recommended_model(tmp_path, cut):
     for method in ("standard", "steady") if cut else audited.votes:
         model, _ = assert_code_trains_the_method(audited, method)
         inner = getattr(model, "estimator_", model)
-        assert inner.settings(800).procedure == ("steady" if method == "steady" else "split")
-        assert inner.settings(800).model == "lightgbm"
+        assert inner.settings().procedure == ("steady" if method == "steady" else "split")
+        assert inner.settings().model == "lightgbm"
         assert list(inner.feature_names_in_) == ["age", "income", "balance", "share", "joined"]
         assert model.flag_rate == pytest.approx(audited.methods.positive_rate[method], abs=0.001)
 

@@ -87,6 +87,10 @@ def test_an_estimator_is_the_first_run_of_train_many():
     run = train_many(X, y, X, "lightgbm", n_models=1, seed=3, loss="brier").scores[0]
     fitted = BoostedClassifier(loss="brier", random_state=3).fit(X, y)
     np.testing.assert_allclose(fitted.predict_proba(X)[:, 1], run, atol=1e-6)
+    scores = NetworkClassifier(epochs=2).fit(X, y).predict_proba(X)[:, 1]
+    for given in ({}, {"batch_size": 300 // 20}):
+        run = train_many(X, y, X, n_models=1, epochs=2, **given).scores[0]
+        np.testing.assert_allclose(scores, run, atol=1e-6)
 
 
 def rare(rate, n=6000, seed=0):

@@ -20,7 +20,7 @@ TRUTH = 1 / (1 + np.exp(1.5 - 2 * ALL[:, 0] - ALL[:, 1]))
 LABELS = (RNG.random(1500) < TRUTH).astype(int)
 X, Y, X_TEST = ALL[:1000], LABELS[:1000], ALL[1000:]
 DATA = Data(X, Y)
-SIZES = {"mlp": {"epochs": 4, "hidden": 8}, "lightgbm": {"n_estimators": 10}}
+SIZES = {"mlp": {"epochs": 4, "hidden": 8, "batch_size": 256}, "lightgbm": {"n_estimators": 10}}
 SMALL = {"n_models": 3, **SIZES["mlp"]}
 FAMILIES = pytest.mark.parametrize("model", ["mlp", "lightgbm"])
 

@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from rashomon_lab import (
     BoostedClassifier,
     NetworkClassifier,
+    SteadyClassifier,
     ThresholdClassifier,
     audit,
     thresholds,
@@ -26,6 +27,7 @@ MODELS = [
     NetworkClassifier(hidden=8, learning_rate=0.01),
     BoostedClassifier(max_depth=1),
     BoostedClassifier(loss="tilted", max_depth=1),
+    SteadyClassifier(),
 ]
 
 

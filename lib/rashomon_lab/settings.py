@@ -32,7 +32,7 @@ class Settings:
     layers: int = 2
     epochs: int = 50
     patience: int | None = 5
-    batch_size: int = 256
+    batch_size: int | None = 256  # None is 256, or a twentieth of the rows of a smaller run
     optimizer: str = "adam"  # or "sgd"
     learning_rate: float | None = None  # None is 0.001 for networks and 0.1 for boosters
     weight_decay: float = 1e-4
@@ -106,7 +106,7 @@ class Settings:
 
     def _number(self, name: str, kind: type, needed: str, allowed: Callable[[Any], bool]) -> None:
         value = getattr(self, name)
-        if value is None and name in ("patience", "max_depth", "learning_rate"):
+        if value is None and name in ("patience", "max_depth", "learning_rate", "batch_size"):
             return
         typed = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
         if not (typed and math.isfinite(value) and allowed(value)):

@@ -158,10 +158,9 @@ def audit(
 
 def _procedures(table: Table, users: Users | None, model: str, device: str) -> dict[str, Settings]:
     """What is trained: the standard procedure or the user's estimator, and a steady model."""
-    half = len(table.y) // 2
     built_in = {"standard": STANDARD[model](), "steady": SteadyClassifier(model)}
     found = {
-        name: settings_of(**estimator.settings(half).changed(), device=device)
+        name: settings_of(**estimator.settings().changed(), device=device)
         for name, estimator in built_in.items()
         if table.columns
     }

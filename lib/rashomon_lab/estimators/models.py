@@ -28,12 +28,10 @@ class _Trained(BinaryClassifier):
 
     _fixed: dict[str, Any]
 
-    def settings(self, n_samples: int) -> Settings:
-        """The procedure that `fit` runs on so many rows."""
+    def settings(self) -> Settings:
+        """The procedure that `fit` runs."""
         given = self.get_params(deep=False)
         del given["class_weight"]  # it becomes a part of the row weights
-        if given.get("batch_size", 0) is None:
-            given["batch_size"] = int(np.clip(n_samples // 20, 4, 256))
         seed = seed_of(given.pop("random_state"))
         return settings_of(**given, **self._fixed, seed=seed)
 
@@ -44,7 +42,7 @@ class _Trained(BinaryClassifier):
         as much as its `sample_weight` (n_samples,) times its class's `class_weight`.
         """
         data = self._data(self._checked(X, reset=True), y, groups, sample_weight)
-        settings = self.settings(len(data.y))
+        settings = self.settings()
         self.encoder_ = Encoder().fit(data.X)
         fit = fit_one(self.encoder_.data(data), settings)
         self.model_ = fit.model

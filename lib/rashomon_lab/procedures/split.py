@@ -49,7 +49,10 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
 
     options = {name: getattr(jobs[0].settings, name) for name in _NETWORK}
     fits = {}
-    for positions in alike.values():
+    for (n_train, n_held_out, _), positions in alike.items():
+        # In batches of 256, a small table would get too few steps to learn anything.
+        suited = int(np.clip((n_train + n_held_out) // 20, 4, 256))
+        options["batch_size"] = jobs[0].settings.batch_size or suited
         members = [
             Member(
                 rows=splits[k][0],

@@ -46,7 +46,8 @@ def train_many(
     `loss`, `protocol`, `ensemble`, `n_models` and `seed`. The result depends on neither `n_jobs`
     nor a Dask `scheduler`, and nothing is written to disk.
     """
-    checked = procedures.settings_of(model=model, procedure=procedure, **settings)
+    usual = {"batch_size": None}  # as in `NetworkClassifier`; a `Study` keeps the paper's 256
+    checked = procedures.settings_of(usual, model=model, procedure=procedure, **settings)
     problem = Problem.as_given(X, y, X_test, groups, sample_weight)
     if checked.family != OWN:
         problem = problem.encoded(max_categories)
