@@ -21,6 +21,7 @@ LABELS = (RNG.random(1500) < TRUTH).astype(int)
 X, Y, X_TEST = ALL[:1000], LABELS[:1000], ALL[1000:]
 DATA = Data(X, Y)
 SIZES = {"mlp": {"epochs": 4, "hidden": 8, "batch_size": 256}, "lightgbm": {"n_estimators": 10}}
+SHORT = {"epochs": 3, "batch_size": 256}
 SMALL = {"n_models": 3, **SIZES["mlp"]}
 FAMILIES = pytest.mark.parametrize("model", ["mlp", "lightgbm"])
 
@@ -110,7 +111,7 @@ def test_fixing_every_source_gives_one_model_and_each_source_matters():
 def test_tuning_keeps_the_trial_with_the_least_validation_loss(model):
     from rashomon_lab.procedures import split
 
-    options = {"n_models": 2, "n_trials": 4} | ({"epochs": 3} if model == "mlp" else {})
+    options = {"n_models": 2, "n_trials": 4} | (SHORT if model == "mlp" else {})
     models = train_many(X, Y, X_TEST, model, "tune", **options)
     problem = Problem.encode(X, Y, X_TEST)
     jobs = [job for stack in plan(Settings(model, "tune", **options)) for job in stack]
