@@ -94,7 +94,7 @@ def visit(browser, path, viewport=DESK):
     return page
 
 
-def test_the_whole_book_is_readable_and_opens_with_verdicts_that_lead_somewhere(browser, tmp_path):
+def test_the_whole_book_is_readable_and_opens_with_the_findings(browser, tmp_path):
     assert cli.main(["site", "--out", str(tmp_path)]) == 0
     assert_readable_offline(browser, tmp_path)
     docs = {f"{path.stem}.html" for path in locations.ROOT.glob("docs/*.md")}
