@@ -35,9 +35,10 @@ with tempfile.TemporaryDirectory() as folder:
     path = pathlib.Path(folder, "check.ipynb")
     path.write_text(v4.writes(v4.new_notebook(cells=[prose, cell])), encoding="utf-8")
     notebook, failure = execute(path, {})
-assert not failure, failure
-assert "<img" in site.render({"check": notebook})["check.html"], "no figure was drawn"
-print("a kernel started and drew a figure")
+    assert not failure, failure
+    page = site.write(path.parent, {path.name: (notebook, {})}).with_name("check.html")
+    assert "<img" in page.read_text(encoding="utf-8"), "no figure was drawn"
+print("a kernel drew a figure, and the site was written")
 """
 # Each runs in its own process: on macOS, torch and LightGBM can crash when they share one.
 CHECKS = {
