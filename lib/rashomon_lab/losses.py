@@ -3,6 +3,8 @@
 Each loss is written once, for networks and boosters alike. `slope` uses only arithmetic that
 NumPy arrays and torch tensors share. Rows lie along the last axis, so one call serves a whole
 stack of models. To add a loss, subclass `Loss` and pass the class as `loss=`.
+
+Two classes have one logit. More have one each, which a loss takes along a new first axis.
 """
 
 from collections.abc import Callable
@@ -10,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import log_softmax, softmax
 
 Array = Any  # a NumPy array or a torch tensor
 LossFunction = Callable[[Any, Any], Any]
@@ -21,6 +24,11 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
         return 1 / (1 + np.exp(-np.asarray(logits, dtype=float)))
 
 
+def scores_of(logits: np.ndarray) -> np.ndarray:
+    """One model's scores: (n_rows,) from one logit a row, or else (n_rows, n_classes)."""
+    return sigmoid(logits) if logits.ndim == 1 else softmax(logits.astype(float), axis=1)
+
+
 @dataclass(frozen=True)
 class Loss:
     """A weighted mean over rows. Subclasses give each row's loss and its derivatives.
@@ -30,6 +38,11 @@ class Loss:
 
     s: float = 0.0
     positive_weight: float = 1.0
+
+    @property
+    def n_logits(self) -> int:
+        """How many logits a model gives each row."""
+        return 1
 
     def per_row(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Each row's loss."""
@@ -63,7 +76,7 @@ class Loss:
         factors = self.factors(scores, y, weights)
         return self.slope(scores, y) if factors is None else self.slope(scores, y) * factors
 
-    def best_logit(self, y: np.ndarray, weights: Array = None) -> float:
+    def best_logit(self, y: np.ndarray, weights: Array = None) -> Any:
         """The logit of the constant model with the least loss, found by bisection."""
         low, high = -20.0, 20.0
         rate = np.average(y, weights=weights)
@@ -100,7 +113,12 @@ class Brier(Loss):
     """The mean squared residual (h - y)²."""
 
     def per_row(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return (sigmoid(logits) - y) ** 2
+        return np.asarray(self.squares(sigmoid(logits), y))
+
+    def squares(self, scores: Array, y: Array) -> Array:
+        """Each row's squared residual, from its score."""
+        residuals = scores - y
+        return residuals * residuals
 
     def slope(self, scores: Array, y: Array) -> Array:
         return (scores - y) * (scores - scores * scores) * 2
@@ -124,8 +142,7 @@ class Tilted(Brier):
         return top + np.log1p(self._mean(tilts, y, weights)) / self.s
 
     def weights(self, scores: Array, y: Array) -> Array:
-        residuals = scores - y
-        exponents = residuals * residuals * self.s
+        exponents = self.squares(scores, y) * self.s
         in_numpy = isinstance(exponents, np.ndarray)
         if self.s > 50:  # squares are at most 1, so below this float32 cannot overflow
             exponents -= (exponents.max(-1) if in_numpy else exponents.amax(-1))[..., None]
@@ -142,7 +159,8 @@ class TorchFunction(Loss):
     def value(self, logits: np.ndarray, y: np.ndarray, weights: Array = None) -> np.ndarray:
         import torch
 
-        return self._each(torch.tensor(logits).sigmoid(), torch.tensor(y)).detach().cpu().numpy()
+        scores = self._scores(torch.tensor(logits))
+        return self._each(scores, torch.tensor(y)).detach().cpu().numpy()
 
     def gradient(self, scores: Array, y: Array, weights: Array = None) -> Array:
         import torch
@@ -154,8 +172,14 @@ class TorchFunction(Loss):
         with torch.enable_grad():
             leaf = torch.as_tensor(scores).detach().requires_grad_()
             (slope,) = torch.autograd.grad(self._each(leaf, torch.as_tensor(y)).sum(), leaf)
-        scaled = slope * (leaf * (1 - leaf)).detach() * leaf.shape[-1]
+        scaled = self._by_logit(slope, leaf.detach()) * leaf.shape[-1]
         return scaled.numpy() if isinstance(scores, np.ndarray) else scaled
+
+    def _scores(self, logits: Array) -> Array:
+        return logits.sigmoid()
+
+    def _by_logit(self, slope: Array, scores: Array) -> Array:
+        return slope * (scores * (1 - scores))
 
     def _each(self, scores: Array, y: Array) -> Array:
         import torch
@@ -169,6 +193,75 @@ class TorchFunction(Loss):
         return torch.stack([value.reshape(()) for value in values])
 
 
+@dataclass(frozen=True)
+class _Several(Loss):
+    """The form of a loss whose logits and scores are (n_classes, ..., n_rows)."""
+
+    n_classes: int = 3
+
+    @property
+    def n_logits(self) -> int:
+        return self.n_classes
+
+    def best_logit(self, y: np.ndarray, weights: Array = None) -> np.ndarray:
+        """The logits of the classes' shares, (n_classes,). A tilt would move them very little."""
+        counts = np.bincount(y, weights, self.n_classes)
+        return np.log((counts / counts.sum()).clip(min=1e-9))
+
+    def one_hot(self, y: Array) -> Array:
+        classes = np.arange(self.n_classes, dtype=np.float32).reshape(-1, *[1] * y.ndim)
+        return y == classes if isinstance(y, np.ndarray) else (y == y.new_tensor(classes)).float()
+
+
+class _SeveralCrossEntropy(_Several, CrossEntropy):
+    def per_row(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.asarray(-(log_softmax(logits, axis=0) * self.one_hot(y)).sum(0))
+
+    def slope(self, scores: Array, y: Array) -> Array:
+        return scores - self.one_hot(y)
+
+
+class _SeveralBrier(_Several, Brier):
+    """Half the sum of the classes' squared residuals, which for two classes is (h - y)²."""
+
+    def per_row(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.asarray(self.squares(softmax(logits, axis=0), y))
+
+    def squares(self, scores: Array, y: Array) -> Array:
+        return super().squares(scores, self.one_hot(y)).sum(0) / 2
+
+    def slope(self, scores: Array, y: Array) -> Array:
+        weighted = (scores - self.one_hot(y)) * scores
+        return weighted - scores * weighted.sum(0)
+
+    def curvature(self, scores: np.ndarray) -> np.ndarray:
+        return np.maximum(scores**2 * (1 - 2 * scores + (scores**2).sum(0)), 1e-3)
+
+
+class _SeveralTilted(_SeveralBrier, Tilted):
+    """Eq. 13 on that residual."""
+
+
+@dataclass(frozen=True)
+class _SeveralTorchFunction(_Several, TorchFunction):
+    """The function gets scores (n_rows, n_classes), and each row's class as a whole number."""
+
+    def _scores(self, logits: Array) -> Array:
+        return logits.softmax(0)
+
+    def _by_logit(self, slope: Array, scores: Array) -> Array:
+        return scores * (slope - (slope * scores).sum(0))
+
+    def _each(self, scores: Array, y: Array) -> Array:
+        return super()._each(scores.permute(1, 2, 0), y.long())
+
+
+_SEVERAL: dict[type[Loss], type[_Several]] = {
+    CrossEntropy: _SeveralCrossEntropy,
+    Brier: _SeveralBrier,
+    Tilted: _SeveralTilted,
+    TorchFunction: _SeveralTorchFunction,
+}
 LOSSES: dict[str, type[Loss]] = {"cross_entropy": CrossEntropy, "brier": Brier, "tilted": Tilted}
 
 
@@ -183,6 +276,18 @@ def make_loss(loss: LossLike, s: float = 0.1, positive_weight: float = 1.0) -> L
     if isinstance(kind, type) and issubclass(kind, Loss):
         return kind(s, positive_weight)
     return TorchFunction(function=kind)
+
+
+def for_classes(loss: Loss, n_classes: int) -> Loss:
+    """The form of a loss for so many classes."""
+    if n_classes == 2:
+        return loss
+    if type(loss) not in _SEVERAL or loss.positive_weight != 1:
+        raise ValueError(
+            f"The loss {loss!r} is written for two classes, but y has {n_classes}. Use "
+            "'cross_entropy', 'brier', 'tilted' or, for networks, a torch function."
+        )
+    return _SEVERAL[type(loss)](**vars(loss), n_classes=n_classes)
 
 
 def _normalised(weights: Array) -> Array:

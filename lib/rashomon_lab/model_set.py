@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rashomon_lab import metrics
-from rashomon_lab._support.arrays import as_thresholds, repeated
+from rashomon_lab._support.arrays import as_offsets, repeated
 
-Rule = Callable[[np.ndarray, np.ndarray], float]
+Rule = Callable[[np.ndarray, np.ndarray], Any]
 
 
 class Validation(NamedTuple):
@@ -26,12 +26,13 @@ class Validation(NamedTuple):
         """The scores and labels, repeated by weight, so that any rule can respect the weights."""
         if self.weights is None:
             return self.scores, self.labels
-        order = np.lexsort((self.scores, self.labels))  # every count is then right to one repeat
+        top = self.scores if self.scores.ndim == 1 else self.scores.argmax(1)
+        order = np.lexsort((top, self.labels))  # every count is then right to one repeat
         rows = order[repeated(self.weights[order], 20_000)]
         return self.scores[rows], self.labels[rows]
 
 
-def choose_threshold(rule: Rule | float, members: Sequence[Validation]) -> float:
+def choose_threshold(rule: Rule | float, members: Sequence[Validation]) -> Any:
     """A run's threshold: a given number, or the mean of what `rule` makes of its members' rows."""
     if not callable(rule):
         return float(rule)
@@ -40,12 +41,16 @@ def choose_threshold(rule: Rule | float, members: Sequence[Validation]) -> float
             "These models kept no validation rows on which a rule could choose a threshold. "
             "Give a number, or train them with procedure='split'."
         )
-    return float(np.mean([rule(*member.plain()) for member in members]))
+    chosen = np.mean([rule(*member.plain()) for member in members], axis=0)
+    return chosen if members[0].scores.ndim == 2 else chosen.item()
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ModelSet:
-    """The outcome of `n_models` independent runs (Eq. 2). A run may be an ensemble of members."""
+    """The outcome of `n_models` independent runs (Eq. 2). A run may be an ensemble of members.
+
+    With more than two classes, `scores`, `thresholds` and `votes` have a last axis of `classes`.
+    """
 
     scores: np.ndarray  # (n_models, n_rows) in [0, 1], on the test rows
     thresholds: np.ndarray  # (n_models,)
@@ -54,17 +59,29 @@ class ModelSet:
     seconds: float = 0.0  # CPU time that training took, for one run
     # (n_models, n_rows): the decisions, where they do not follow from one threshold a model
     decided: np.ndarray | None = None
+    classes: Sequence[Any] = ()  # their labels, if there are more than two
 
     @cached_property
     def decisions(self) -> np.ndarray:
-        """(n_models, n_rows) of 0 and 1, as 64-bit integers, so that no sum of them overflows."""
-        return self.says_yes.astype(np.int64)
+        """(n_models, n_rows) of 0 and 1, or of the labels in `classes`.
+
+        Numbers are 64-bit integers, so that no sum of them overflows.
+        """
+        places = self.choices.astype(np.int64)
+        return np.asarray(self.classes)[places] if len(self.classes) else places
 
     @cached_property
-    def says_yes(self) -> np.ndarray:
-        """The decisions as booleans: whether each score is strictly above its threshold."""
+    def choices(self) -> np.ndarray:
+        """The decisions as places in `classes` or, for two classes, as booleans."""
         own = self.decided
         return metrics.decide(self.scores, self.thresholds) if own is None else own
+
+    @property
+    def says_yes(self) -> np.ndarray:
+        """For two classes: whether each score is strictly above its threshold."""
+        if self.scores.ndim == 3:
+            raise ValueError("These models choose among several classes. Use `decisions`.")
+        return self.choices
 
     @property
     def validation_scores(self) -> list[np.ndarray]:
@@ -86,10 +103,11 @@ class ModelSet:
 
         `rule` is a number, one number a model, or a function `rule(scores, labels)` that each
         run applies to its validation rows. An ensemble takes the mean of its members' choices.
+        With more than two classes, an offset for each class takes the place of a number.
         """
         if callable(rule):
             rule = [choose_threshold(rule, run) for run in self.validation or [()]]
-        return replace(self, thresholds=as_thresholds(rule, len(self)), decided=None)
+        return replace(self, thresholds=as_offsets(rule, self.scores), decided=None)
 
     def subset(self, keep: ArrayLike) -> "ModelSet":
         """The models picked by a mask, such as `metrics.epsilon_filter` gives, or by position."""

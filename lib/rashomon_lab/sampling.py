@@ -14,13 +14,17 @@ class Data:
     """Training rows. Rows with the same number in `units` are never split apart."""
 
     X: Any  # (n_rows, n_features) float32 or, for a user's estimator, the table as it was given
-    y: np.ndarray  # (n_rows,) of 0 and 1
+    y: np.ndarray  # (n_rows,): each row's place in `classes`
     units: np.ndarray | None = None  # (n_rows,) whole numbers
     blocks: Sequence[slice] = ()  # the columns that one-hot code each category
     rated: Sequence[int] = ()  # the columns of level numbers, which each run turns into rates
-    classes: Sequence[Any] = (0, 1)  # the labels that a user's estimator gets for 0 and 1
+    classes: Sequence[Any] = (0, 1)  # the labels that a user's estimator gets
     drawn: np.ndarray | None = None  # (n_runs, n_rows): each run's rows, if they are set in advance
     weights: np.ndarray | None = None  # (n_rows,): how much each row counts, with a mean near 1
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
 
     def counting(self, rows: np.ndarray) -> np.ndarray:
         """Those of `rows` whose weight is above zero. No model gets the others."""
@@ -74,11 +78,11 @@ class Job:
         rows = data.counting(np.arange(len(data.y)))
         if self.settings.protocol == "same":
             return rows
-        unit, kinds = _units(data, rows)
-        rng = self.rng("rows")
+        unit, holds = _units(data, rows)
+        n_units, rng = holds.shape[1], self.rng("rows")
         while True:  # `check_classes` ensures that a half with two of each class exists
-            half = rng.permutation(len(kinds)) < len(kinds) // 2
-            if _class_counts(kinds[half]).min() >= 2:
+            half = rng.permutation(n_units) < n_units // 2
+            if (holds & half).sum(1).min() >= 2:
                 return rows[half[unit]]
 
     def folds(self, data: Data) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +98,11 @@ class Job:
 
 def folds(data: Data, rows: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
     """A stratified fold number for each of `rows`: shuffle each class, then deal them out."""
-    unit, kinds = _units(data, rows)
+    unit, holds = _units(data, rows)
+    if len(holds) == 2:  # all no, mixed, all yes
+        kinds = holds[1].astype(np.int8) - holds[0]
+    else:  # a unit goes with the rarest class that it holds
+        kinds = holds[np.argsort(holds.sum(1), kind="stable")].argmax(0).astype(np.int8)
     order = rng.permutation(len(kinds))
     order = order[np.argsort(kinds[order], kind="stable")]
     fold = np.empty(len(kinds), dtype=int)
@@ -105,31 +113,28 @@ def folds(data: Data, rows: np.ndarray, n_folds: int, rng: np.random.Generator) 
 def check_classes(data: Data, settings: Settings) -> None:
     """Refuse data whose rarer class could not reach every run's training rows."""
     counts, protocol = class_counts(data, np.arange(len(data.y))), settings.protocol
-    needed = 4 if protocol != "same" else 1 if settings.procedure == "whole" else 2
+    halved = 4 if len(counts) == 2 else 8  # or few halves would have two of every class
+    needed = halved if protocol != "same" else 1 if settings.procedure == "whole" else 2
     if counts.min() < needed:
         what = ("row" if data.units is None else "group") + "s" * int(counts.min() != 1)
         task = "training" if protocol == "same" else f"protocol={protocol!r}"
+        name = counts.argmin() if len(counts) == 2 else repr(str(data.classes[int(counts.argmin())]))
         raise ValueError(
-            f"Class {counts.argmin()} has {counts.min()} {what}, but {task} needs "
+            f"Class {name} has {counts.min()} {what}, but {task} needs "
             f"at least {needed} of each class."
         )
 
 
 def class_counts(data: Data, rows: np.ndarray) -> np.ndarray:
-    """How many of the units of `rows` hold a row of class 0, and how many one of class 1."""
-    return _class_counts(_units(data, data.counting(rows))[1])
+    """How many of the units of `rows` hold a row of each class."""
+    return _units(data, data.counting(rows))[1].sum(1)
 
 
 def _units(data: Data, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's unit, from 0, and each unit's kind: all no (0), mixed (1), all yes (2)."""
-    y = data.y[rows].astype(np.int8)
-    if data.units is None:
-        return np.arange(len(rows)), 2 * y
-    unit = np.unique(data.units[rows], return_inverse=True)[1]
-    positives = np.bincount(unit, weights=y)
-    return unit, (positives > 0).astype(np.int8) + (positives == np.bincount(unit))
-
-
-def _class_counts(kinds: np.ndarray) -> np.ndarray:
-    """How many units hold a row of each class."""
-    return np.array([(kinds < 2).sum(), (kinds > 0).sum()])
+    """Each row's unit, from 0, and which classes each unit holds, (n_classes, n_units)."""
+    unit = np.arange(len(rows))
+    if data.units is not None:
+        unit = np.unique(data.units[rows], return_inverse=True)[1]
+    holds = np.zeros((data.n_classes, unit.max(initial=-1) + 1), dtype=bool)
+    holds[data.y[rows].astype(np.intp), unit] = True
+    return unit, holds

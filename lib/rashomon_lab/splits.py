@@ -27,7 +27,8 @@ def split_dataset(dataset: Dataset, seed: int = 0, repetition: int = 0, rows: in
     rng = np.random.default_rng(_sequence(dataset.name, seed, repetition, "test"))
     kept = np.sort(rng.permutation(len(dataset.y))[: rows or None])
     units = None if dataset.together is None else dataset.together.to_numpy()
-    in_test = folds(Data(np.empty(0), dataset.y, units), kept, 5, rng) == 2
+    classes = range(max(dataset.y.max() + 1, 2))
+    in_test = folds(Data(None, dataset.y, units, classes=classes), kept, 5, rng) == 2
     train, test = kept[~in_test], kept[in_test]
     X, y = dataset.X, dataset.y
     return Split(X.iloc[train], y[train], X.iloc[test], y[test], dataset.groups.iloc[test])

@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 _AXES = {1: "(n_samples,)", 2: "(n_models, n_samples)", 3: "(n_models, n_samples, n_classes)"}
-MOST_CLASSES = 30
 
 
 def _shaped(values: ArrayLike, name: str, ndim: int, kinds: str = "biuf") -> NDArray:

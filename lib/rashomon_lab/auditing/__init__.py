@@ -90,6 +90,11 @@ def audit(
     if isinstance(X, Table) and (y is not None or reading):
         raise ValueError("A Table holds its labels and options. Pass them to `read_table`.")
     table, crossed = (X, []) if isinstance(X, Table) else read_with_crossed_groups(X, y, reading)
+    if len(table.classes) > 2:
+        raise ValueError(
+            f"Column {table.target!r} has {len(table.classes)} classes, but an audit needs two. "
+            f"Set one against the rest with --positive. Choose from {quoted(table.classes)}."
+        )
     if estimator is None and not table.columns:
         raise ValueError(
             f"No column is left to learn from, since {quoted(table.dropped)} had to be dropped. "

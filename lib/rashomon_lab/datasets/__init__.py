@@ -115,6 +115,11 @@ def from_table(name: str, X: Any, y: Any, **options: Any) -> Dataset:
                 "have no effect. Leave it out, or use `audit`."
             )
     table = read_table(X, y, **options)
+    if len(table.classes) > 2:
+        raise DataError(
+            f"The paper's experiments are for two classes, but {table.target!r} has "
+            f"{len(table.classes)}. Set one against the rest with `positive`, or use `audit`."
+        )
     if not table.columns:
         raise DataError(f"No column is left to learn from. These were dropped: {table.dropped}.")
     rows = np.flatnonzero(table.labelled)

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from rashomon_lab.encoding.levels import Levels, Rates
 from rashomon_lab.encoding.numbers import FLAGS, Scale
 from rashomon_lab.reading import as_frame
+from rashomon_lab.reading.classes import MOST_CLASSES
 from rashomon_lab.reading.schema import Schema
 from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
@@ -26,7 +27,8 @@ class Encoder(TransformerMixin, BaseEstimator):
     A gap in a number becomes the mean, with a flag if the column had gaps in `fit`. A gap in a
     category is a level. Text is read as `read_table` reads it, and extreme numbers are drawn in.
     An ordered category also gets its rank. Beyond 15 levels the rarest share a column of the
-    block, and one more column gives every level's rate of positives, if `fit` gets two classes.
+    block, and one more column gives every level's rate of positives, if `fit` gets labels. With 3
+    to 30 classes, there is such a column for each.
 
     With `max_categories`, it is the preprocessing of Section 5.1 and no more: all text is a
     category, the block is all that a model learns of it, and no number is drawn in.
@@ -62,7 +64,9 @@ class Encoder(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The name of each encoded column."""
         check_is_fitted(self)
-        return np.array(self.encoded_names_, dtype=object)
+        names, odds = self.encoded_names_, self.rates_.odds
+        added = [f"{names[j]} of class {k}" for j in odds for k in range(1, odds[j].shape[1])]
+        return np.array(names + added, dtype=object)
 
     def _learn(self, X: Any, y: Any) -> np.ndarray | None:
         """Set what `fit` learns. If that includes rates, return X with those of the other folds."""
@@ -89,11 +93,13 @@ class Encoder(TransformerMixin, BaseEstimator):
         self.scale_ = Scale.learn(self._numbers(frame), fenced=most is None)
         self._lay_out()
 
-        self.rates_ = Rates({column: np.zeros(1) for column in self.rated_})
+        self.rates_ = Rates({column: np.zeros((1, 1)) for column in self.rated_})
         labels = pd.factorize(np.ravel(y), sort=True)[0] if self.rated_ and y is not None else []
-        if set(labels) != {0, 1}:
+        classes = np.unique(labels).tolist()
+        if not 2 <= len(classes) <= MOST_CLASSES or classes[0] < 0:
             return None
-        self.rates_, coded = rate_levels(self.data(Data(X, np.asarray(labels))), Job(Settings()))
+        data = self.data(Data(X, np.asarray(labels), classes=classes))
+        self.rates_, coded = rate_levels(data, Job(Settings()))
         return coded
 
     def data(self, raw: Data) -> Data:
@@ -154,7 +160,7 @@ class Encoder(TransformerMixin, BaseEstimator):
 
 def rate_levels(data: Data, job: Job) -> tuple[Rates, np.ndarray]:
     """The rates that a job learns from its own rows, and `data.X` with them filled in."""
-    return Rates.learn(data.X, data.y, data.rated, *job.folds(data), data.weights)
+    return Rates.learn(data.X, data.y, data.rated, *job.folds(data), data.weights, data.n_classes)
 
 
 def _frame(X: Any) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Code a category: its common levels one-hot, and all of its levels by their rate of positives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,10 +55,12 @@ def _named(column: pd.Series) -> tuple[np.ndarray, list[str]]:
 class Rates:
     """For each column of level numbers, each level's log odds above those of all rows.
 
-    This is target coding (Micci-Barreca 2001). It uses labels, so each run learns its own.
+    This is target coding (Micci-Barreca 2001). It uses labels, so each run learns its own. With
+    more than two classes a level has odds for each. The first class's take the column's place, and
+    the others become new columns after the last.
     """
 
-    odds: dict[int, np.ndarray]  # by column; the last entry is 0, for a level that it never saw
+    odds: dict[int, np.ndarray]  # by column, a row for each level; the last is 0, for a new one
 
     @classmethod
     def learn(
@@ -69,6 +71,7 @@ class Rates:
         rows: np.ndarray,
         fold: np.ndarray,
         weights: np.ndarray | None = None,
+        n_classes: int = 2,
     ) -> tuple["Rates", np.ndarray]:
         """The rates of `rows`, and X with rates in place of its level numbers.
 
@@ -81,27 +84,31 @@ class Rates:
             levels = X[rows, column].astype(np.intp)
             size = (fold.max() + 1, levels.max() + 2)
             cells = np.ravel_multi_index((fold, levels), size)
-            seen, positive = (
-                np.bincount(cells, w, np.prod(size)).reshape(size) for w in (counts, counts * y)
-            )
-            totals = seen.sum(0), positive.sum(0)
-            prior = _prior_rows(*totals)
-            odds[column] = _log_odds(*totals, prior)
-            held_out[column] = _log_odds(totals[0] - seen, totals[1] - positive, prior)[
-                fold, levels
-            ]
+            seen, found = np.bincount(cells, counts, np.prod(size)).reshape(size), []
+            for k in [1] if n_classes == 2 else range(n_classes):
+                positive = np.bincount(cells, counts * (y == k), np.prod(size)).reshape(size)
+                totals = seen.sum(0), positive.sum(0)
+                prior = _prior_rows(*totals)
+                others = _log_odds(totals[0] - seen, totals[1] - positive, prior)
+                found.append((_log_odds(*totals, prior), others[fold, levels]))
+            odds[column], held_out[column] = map(np.column_stack, zip(*found, strict=True))
         rates = cls(odds)
         coded = rates(X)
-        for column, values in held_out.items():
-            coded[rows, column] = values
+        for values, places in zip(held_out.values(), rates._places(X.shape[1]), strict=True):
+            coded[rows[:, None], places] = values
         return rates, coded
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
         """X (n_rows, n_features) with rates in place of its level numbers."""
-        coded = np.array(X) if self.odds else X
-        for column, odds in self.odds.items():
-            coded[:, column] = odds[X[:, column].astype(np.intp).clip(max=len(odds) - 1)]
+        added = sum(odds.shape[1] - 1 for odds in self.odds.values())
+        coded = np.pad(X, [(0, 0), (0, added)]) if self.odds else X
+        for odds, places in zip(self.odds.values(), self._places(X.shape[1]), strict=True):
+            coded[:, places] = odds[X[:, places[0]].astype(np.intp).clip(max=len(odds) - 1)]
         return coded
+
+    def _places(self, width: int) -> Iterator[list[int]]:
+        for column, odds in self.odds.items():
+            yield [column, *range(width, width := width + odds.shape[1] - 1)]
 
 
 def _prior_rows(seen: np.ndarray, positive: np.ndarray) -> float:

@@ -1,5 +1,6 @@
-"""What the estimators share: two classes of any type, groups, and seeds."""
+"""What the estimators share: classes of any type, groups, and seeds."""
 
+import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -12,12 +13,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from rashomon_lab._support.arrays import as_weights
+from rashomon_lab.reading.classes import MOST_CLASSES, DoubtfulClassWarning, doubt_about
 from rashomon_lab.sampling import Data
 from rashomon_lab.training.problem import beside, checked_data
 
 
 class BinaryClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier for exactly two classes."""
+    """A classifier for two classes or, if its tags say so, for up to 30."""
 
     # Under scikit-learn's metadata routing, a pipeline or a search then passes these on.
     __metadata_request__fit = {"groups": True, "sample_weight": True}
@@ -37,16 +39,21 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         if classes.dtype == object and not all(isinstance(label, str) for label in classes):
             classes = np.array(classes.tolist())
         check_classification_targets(classes[:20])  # refuses measurements
-        if len(classes) > 2:
+        if len(classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
             raise ValueError(
                 f"Only binary classification is supported. y has {len(classes)} classes, such as "
                 f"{classes[:5].tolist()}: merge them into two, as in `y == positive_label`."
             )
+        if doubt := len(classes) > 2 and doubt_about(classes.tolist(), codes):
+            if len(classes) > MOST_CLASSES:
+                raise ValueError(f"y {doubt}")
+            if len(y) >= 20 * len(classes):  # a fold of a sound table may well have a small class
+                warnings.warn(f"y {doubt}", DoubtfulClassWarning, stacklevel=3)
         if len(classes) < 2:
             raise ValueError(f"y has {len(classes)} class, but {name} needs rows of two.")
         self.classes_ = classes
         data = replace(checked_data(X, codes, groups, sample_weight), classes=classes)
-        self._class_factors = np.ones(2)
+        self._class_factors = np.ones(len(classes))
         if self.class_weight is None:
             return data
         if self.class_weight == "balanced":

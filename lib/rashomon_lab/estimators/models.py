@@ -24,7 +24,7 @@ LEAST_RECALL = 0.1  # a classifier that finds less of the rarer class is as good
 
 
 class _Trained(BinaryClassifier):
-    """The first run of a `train_many` procedure, which decides at a score of 0.5."""
+    """The first run of a `train_many` procedure, which chooses the highest score."""
 
     _fixed: dict[str, Any]
 
@@ -52,20 +52,21 @@ class _Trained(BinaryClassifier):
             self.validation_weights_ = self._row_weights(
                 fit.validation_weights, fit.validation_labels
             )
-        _warn_if_nobody_is_flagged(fit, self)
+        if data.n_classes == 2:
+            _warn_if_nobody_is_flagged(fit, self)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The score of each of `classes_`, (n_samples, 2)."""
+        """The score of each of `classes_`, (n_samples, n_classes)."""
         check_is_fitted(self, "model_")
         encoded = self.encoder_.numbered(self._checked(X, reset=False))
         scores = np.asarray(self.model_.predict(encoded), dtype=float)
-        return np.column_stack([1 - scores, scores])
+        return scores if scores.ndim == 2 else np.column_stack([1 - scores, scores])
 
     def predict(self, X: Any) -> np.ndarray:
-        """The second of `classes_` where its score is above 0.5, else the first, (n_samples,)."""
-        says_yes = self.predict_proba(X)[:, 1] > 0.5
-        return np.asarray(self.classes_[says_yes.astype(int)])
+        """The one of `classes_` with the highest score, (n_samples,). The first wins a tie."""
+        places = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[places])
 
     def _checked(self, X: Any, reset: bool) -> Any:
         if isinstance(X := as_frame(X), pd.DataFrame):
@@ -77,6 +78,7 @@ class _Trained(BinaryClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.classifier_tags.multi_class = self._fixed.get("procedure") != "steady"
         return tags
 
 

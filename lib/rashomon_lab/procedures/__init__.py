@@ -5,7 +5,9 @@ A procedure's module defines
 - `fit(data, jobs) -> list[Fit]`, which trains one stack of jobs. They have one `Settings`,
   except for the hyperparameters in `FREE`. A job may look only at the labels of `job.rows(data)`;
 - optionally `trials(job) -> list[Job]`, candidates of which the least validation loss wins;
-- optionally `THRESHOLD`, where its models decide. The default is the max-accuracy threshold;
+- optionally `THRESHOLD`, where its models decide. The default is the max-accuracy threshold. With
+  more than two classes, every model chooses the highest score;
+- optionally `MANY_CLASSES = True`, if `fit` takes more than two;
 - optionally `PARTS`, the names that an ablation may pass as `without`;
 - optionally `uses(settings) -> set[str]`, the settings beyond `COMMON` that have an effect.
 
@@ -31,7 +33,7 @@ _FOR_OWN = ("split", "reconcile", "whole")  # the procedures that take a user's 
 
 class Predictor(Protocol):
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
+        """Scores in [0, 1]: (n_rows,) for two classes, and (n_rows, n_classes) for more."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Fit:
     validation_weights: np.ndarray | None = None  # those of `Data.weights`, if there are any
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
+        """Scores in [0, 1]: (n_rows,) for two classes, and (n_rows, n_classes) for more."""
         return self.model.predict(X)
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from rashomon_lab.losses import CrossEntropy, Loss, make_loss, sigmoid
+from rashomon_lab.losses import CrossEntropy, Loss, for_classes, make_loss, scores_of
 from rashomon_lab.procedures import Fit
 from rashomon_lab.sampling import Data, Job, take
 from rashomon_lab.settings import OWN, Settings
 
+MANY_CLASSES = True
 Splits = Sequence[tuple[np.ndarray, np.ndarray]]
 _NETWORK = ("hidden", "layers", "epochs", "patience", "batch_size", "optimizer", "device")
 _USES = {
@@ -32,9 +33,21 @@ def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
 
 
 def _loss(settings: Settings, data: Data, rows: np.ndarray) -> Loss:
+    if data.n_classes > 2:
+        return for_classes(make_loss(settings.loss, settings.s), data.n_classes)
     negatives, positives = np.bincount(data.y[rows], data.weights_of(rows))
     weight = float(negatives / positives) if settings.class_weight else 1.0
     return make_loss(settings.loss, settings.s, weight)
+
+
+def _weights(settings: Settings, data: Data, *parts: np.ndarray) -> list[np.ndarray | None]:
+    """Each part's weights in the loss. Beyond two classes, they hold the first's class weights."""
+    own = [data.weights_of(rows) for rows in parts]
+    if data.n_classes == 2 or not settings.class_weight:
+        return own
+    counts = np.bincount(data.y[parts[0]], own[0], data.n_classes)
+    factors = counts.mean() / np.where(counts > 0, counts, counts.mean())
+    return [factors[data.y[r]] * (1 if w is None else w) for r, w in zip(parts, own, strict=True)]
 
 
 def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
@@ -48,6 +61,7 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
         alike.setdefault((len(rows), len(held_out), losses[k].positive_weight), []).append(k)
 
     options = {name: getattr(jobs[0].settings, name) for name in _NETWORK}
+    counted = [_weights(jobs[0].settings, data, *parts) for parts in splits]
     fits = {}
     for (n_train, n_held_out, _), positions in alike.items():
         # In batches of 256, a small table would get too few steps to learn anything.
@@ -61,14 +75,14 @@ def _networks(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
                 order=jobs[k].rng("order"),
                 learning_rate=jobs[k].settings.learning_rate or 1e-3,
                 weight_decay=jobs[k].settings.weight_decay,
-                weights=data.weights_of(splits[k][0]),
-                held_out_weights=data.weights_of(splits[k][1]),
+                weights=counted[k][0],
+                held_out_weights=counted[k][1],
             )
             for k in positions
         ]
         networks = train_stack(data.X, data.y, members, losses[positions[0]], **options)
         for k, network in zip(positions, networks, strict=True):
-            scores, held_out = sigmoid(network.held_out_logits), splits[k][1]
+            scores, held_out = scores_of(network.held_out_logits), splits[k][1]
             weights = data.weights_of(held_out)
             fits[k] = Fit(network, scores, data.y[held_out], network.loss, None, weights)
     return [fits[k] for k in range(len(jobs))]
@@ -80,20 +94,20 @@ def _boosters(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
     binned, fits = bin_features(data.X), []
     for job, (rows, held_out) in zip(jobs, splits, strict=True):
         settings, labels = job.settings, data.y[held_out]
-        loss = _loss(settings, data, rows)
+        loss, counted = _loss(settings, data, rows), _weights(settings, data, rows, held_out)
         booster = train_booster(
             binned,
             rows,
             data.y[rows],
             loss,
             rounds=settings.n_estimators,
-            weights=data.weights_of(rows),
+            weights=counted[0],
             learning_rate=settings.learning_rate or 0.1,
             max_depth=settings.max_depth or -1,
         )
         logits, weights = booster.logits(data.X[held_out]), data.weights_of(held_out)
-        value = float(loss.value(logits, labels, weights))
-        fits.append(Fit(booster, sigmoid(logits), labels, value, None, weights))
+        value = float(loss.value(logits.T, labels, counted[1]))
+        fits.append(Fit(booster, scores_of(logits), labels, value, None, weights))
     return fits
 
 
@@ -105,6 +119,7 @@ def _estimators(data: Data, jobs: Sequence[Job], splits: Splits) -> list[Fit]:
         model = train_estimator(data.take(rows), job)
         scores, labels = model.predict(take(data.X, held_out)), data.y[held_out]
         weights = data.weights_of(held_out)
-        loss = CrossEntropy().value(logit(scores.clip(1e-7, 1 - 1e-7)), labels, weights)
+        logits = (logit if scores.ndim == 1 else np.log)(scores.clip(1e-7, 1 - 1e-7))
+        loss = for_classes(CrossEntropy(), data.n_classes).value(logits.T, labels, weights)
         fits.append(Fit(model, scores, labels, float(loss), model.threshold, weights))
     return fits

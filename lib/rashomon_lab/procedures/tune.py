@@ -7,7 +7,7 @@ from rashomon_lab.procedures import split
 from rashomon_lab.sampling import Job
 from rashomon_lab.settings import Settings
 
-fit = split.fit
+fit, MANY_CLASSES = split.fit, True
 _SEARCHED = {"hidden", "layers", "learning_rate", "weight_decay", "n_estimators", "max_depth"}
 
 

@@ -1,4 +1,4 @@
-"""Read the target column as two classes, and choose the positive one."""
+"""Read the target column as classes and, if there are two, choose the positive one."""
 
 import re
 from collections import Counter
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rashomon_lab.reading.classes import doubt_about, in_order
 from rashomon_lab.reading.text import FLAGS, NO_VALUE, distinct, fold, quoted, tidy
 
 UNLABELLED = -1
@@ -17,15 +18,19 @@ _ALWAYS = ("1", "true", "yes")
 
 
 class Labels(NamedTuple):
-    """1 for the positive class, 0 for the other and UNLABELLED for a gap, and the two names."""
+    """Each row's place in `classes`, or UNLABELLED for a gap. Of two, the positive is second."""
 
     values: NDArray[np.int8]
-    positive: str
+    positive: str  # with more than two classes, this and `negative` are ""
     negative: str
+    classes: tuple[str, ...]
 
 
 def read_labels(cells: pd.Series, positive: object = None) -> Labels:
-    """Labels that differ only in case, spaces or a final full stop are the same label."""
+    """Labels that differ only in case, spaces or a final full stop are the same label.
+
+    Of more than two classes, `positive` sets one against the rest.
+    """
     codes, texts = distinct(cells)
     counts: Counter[str] = Counter()
     names: dict[str, str] = {}
@@ -37,8 +42,18 @@ def read_labels(cells: pd.Series, positive: object = None) -> Labels:
         if fold(text) not in gaps:
             counts[_key(text)] -= count
             names.setdefault(_key(text), _spelling(text))
-    if len(counts) != 2:
-        raise ValueError(_not_two(str(cells.name), [names[key] for key, _ in counts.most_common()]))
+    if len(counts) < 2:
+        raise ValueError(_too_few(str(cells.name), list(names.values())))
+    if len(counts) > 2:
+        keys = in_order(names, cells)
+        places = {key: k for k, key in enumerate(keys)}
+        values = np.array([places.get(_key(text), UNLABELLED) for text in texts])[codes]
+        classes = tuple(names[key] for key in keys)
+        one = None if positive is None else places.get(_key(str(positive)))
+        if doubt := doubt_about(classes, values[values >= 0], one):
+            raise ValueError(f"Column {cells.name!r} {doubt}")
+        if positive is None:
+            return Labels(values.astype(np.int8), "", "", classes)
     if positive is None:
         chosen = usual_positive(counts)
     elif (chosen := _key(str(positive))) not in counts:
@@ -46,9 +61,11 @@ def read_labels(cells: pd.Series, positive: object = None) -> Labels:
             f"Column {cells.name!r} has no value {str(positive)!r} (--positive). "
             f"Choose from {quoted(names.values())}."
         )
-    (other,) = counts.keys() - {chosen}
-    values = [{chosen: 1, other: 0}.get(_key(text), UNLABELLED) for text in texts]
-    return Labels(np.array(values, dtype=np.int8)[codes], names[chosen], names[other])
+    rest = counts.keys() - {chosen}
+    places = dict.fromkeys(rest, 0) | {chosen: 1}
+    values = np.array([places.get(_key(text), UNLABELLED) for text in texts], dtype=np.int8)
+    yes, no = names[chosen], names[rest.pop()] if len(rest) == 1 else f"not {names[chosen]}"
+    return Labels(values[codes], yes, no, (no, yes))
 
 
 def usual_positive(counts: Mapping[Any, int]) -> Any:
@@ -68,12 +85,7 @@ def _key(text: str) -> str:
     return fold(_spelling(text)).replace(" ", "")
 
 
-def _not_two(target: str, values: list[str]) -> str:
-    if len(values) > 2:
-        return (
-            f"Column {target!r} has {len(values):,} values ({quoted(values)}), but an audit needs "
-            "exactly two. Name another --target, or merge these values into two."
-        )
+def _too_few(target: str, values: list[str]) -> str:
     held = f"only one value, {quoted(values)}" if values else "no values"
     return (
         f"Column {target!r} has {held}, but an audit needs two. "

@@ -80,7 +80,14 @@ def reason_to_drop(name: str, column: Column, values: NDArray[np.float64]) -> st
 
 
 def giveaways(features: Mapping[str, NDArray], categories: set[str], y: NDArray) -> list[str]:
-    """The features that tell the classes apart alone, if only by being filled in."""
+    """The features that tell the classes apart alone, if only by being filled in.
+
+    Of more than two classes, a feature must tell each from the rest.
+    """
+    if y.max() > 1:
+        for k in range(y.max() + 1):
+            features = {n: features[n] for n in giveaways(features, categories, 1 * (y == k))}
+        return list(features)
     rng = np.random.default_rng(0)
     rows = np.concatenate([rng.permutation(np.flatnonzero(y == k))[:_ENOUGH] for k in (0, 1)])
     return [

@@ -39,9 +39,9 @@ class Table:
     """A user's table, ready for a model. `X`, `y` and `together` hold the labelled rows only."""
 
     features: pd.DataFrame  # every row: floats, with dates as days since 1970, and categories
-    labels: NDArray[np.int8]  # every row: 1 for `positive`, 0 for `negative`, -1 for no label
+    labels: NDArray[np.int8]  # every row: its place in `classes`, or -1 for no label
     target: str
-    positive: str
+    positive: str  # with more than two classes, this and `negative` are ""
     negative: str
     ids: pd.Series  # every row's id as it was written, or else its number from 1
     groups: dict[str, Column]
@@ -59,6 +59,7 @@ class Table:
     weights: pd.Series | None = None  # every row's `weight`
     merged: dict[str, int] = field(default_factory=dict)  # spellings lost to another letter case
     personal: list[str] = field(default_factory=list)  # groups whose values must not be shown
+    classes: tuple[str, ...] = ()  # of two, `negative` and then `positive`
 
     @property
     def labelled(self) -> NDArray[np.bool_]:
@@ -83,7 +84,8 @@ class Table:
 
     def __repr__(self) -> str:
         rows, columns = self.features.shape
-        return f"Table({rows:,} rows, {columns} features, {self.target} = {self.positive!r})"
+        outcome = f"= {self.positive!r}" if self.positive else f"in {len(self.classes)} classes"
+        return f"Table({rows:,} rows, {columns} features, {self.target} {outcome})"
 
 
 def read_table(
@@ -104,7 +106,7 @@ def read_table(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read a file, a DataFrame or an array for a two-class model, or raise ValueError.
+    """Read a file, a DataFrame or an array for a classifier, or raise ValueError.
 
     `target`, `id`, `time`, `weight` and each of `groups` name a column; with data in memory they
     may also be the values themselves. None of these is a feature, nor is a column to `drop`. A
@@ -183,6 +185,7 @@ def read_table(
         target=str(outcome.name),
         positive=labels.positive,
         negative=labels.negative,
+        classes=labels.classes,
         ids=_ids_or_numbers(None if ids is None else as_text(ids), len(frame)),
         groups=group_columns,
         columns=columns,

@@ -6,8 +6,9 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+from scipy.special import softmax
 
-from rashomon_lab.losses import CrossEntropy, Loss, sigmoid
+from rashomon_lab.losses import CrossEntropy, Loss, scores_of, sigmoid
 
 # One thread and a forced histogram layout make a fit repeatable.
 _PARAMETERS = {
@@ -22,25 +23,25 @@ _PARAMETERS = {
 
 @dataclass(frozen=True)
 class Booster:
-    """Trees whose summed leaves, plus `offset`, give a logit."""
+    """Trees whose summed leaves, plus `offset`, give a logit, or one for each class."""
 
     trees: lightgbm.Booster
-    offset: float
+    offset: float | np.ndarray
 
     @classmethod
-    def finished(cls, trees: lightgbm.Booster, offset: float = 0.0) -> "Booster":
+    def finished(cls, trees: lightgbm.Booster, offset: float | np.ndarray = 0.0) -> "Booster":
         """End training. Reloading the trees frees the rows that they would otherwise keep."""
         return cls(trees.model_from_string(trees.model_to_string()).free_dataset(), offset)
 
     def logits(self, X: np.ndarray) -> np.ndarray:
-        """(n_rows, n_features) -> (n_rows,)."""
+        """(n_rows, n_features) -> (n_rows,) or (n_rows, n_classes)."""
         if len(X) == 0:
-            return np.empty(0)
+            return np.empty((0, *np.shape(self.offset)))
         return np.asarray(self.trees.predict(X, raw_score=True, num_threads=1)) + self.offset
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
-        return sigmoid(self.logits(X))
+        """Scores in [0, 1], in the shape of the logits."""
+        return scores_of(self.logits(X))
 
 
 def bin_features(X: np.ndarray, **parameters: Any) -> lightgbm.Dataset:
@@ -63,7 +64,7 @@ def start_booster(
 ) -> lightgbm.Booster:
     """A booster with no trees yet, for sorted `rows`, their `targets` and starting logits."""
     subset = binned.subset(rows).construct()  # type: ignore[arg-type]
-    subset.set_label(targets).set_init_score(np.zeros(len(rows)) + start)
+    subset.set_label(targets).set_init_score(np.zeros((len(rows), *np.shape(start)[1:])) + start)
     if weights is not None:
         subset.set_weight(weights)
     # LightGBM's own 20 rows a leaf would leave a tiny table with no split at all.
@@ -83,8 +84,11 @@ def train_booster(
     """Boost `loss` on sorted `rows` with labels y (n_train,), from the best constant model."""
     offset = loss.best_logit(y, weights)
     built_in = isinstance(loss, CrossEntropy) and loss.positive_weight == 1
-    objective = "binary" if built_in else "none"
-    trees = start_booster(binned, rows, y, offset, weights, objective=objective, **parameters)
+    objective, start = "binary", offset
+    if loss.n_logits > 1:
+        objective, start, parameters["num_class"] = "multiclass", offset[None], loss.n_logits
+    objective = objective if built_in else "none"
+    trees = start_booster(binned, rows, y, start, weights, objective=objective, **parameters)
     derivatives = (
         None if built_in else partial(newton_terms, loss, y.astype(float), weights=weights)
     )
@@ -98,7 +102,11 @@ def newton_terms(
     loss: Loss, y: np.ndarray, logits: np.ndarray, _: Any = None, weights: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's gradient and Hessian, with weights that average 1 as LightGBM assumes."""
-    scores = sigmoid(logits)
+    scores = sigmoid(logits) if logits.ndim == 1 else softmax(logits.T, axis=0)
     weights = loss.factors(scores, y, weights)
     slope, curvature = loss.slope(scores, y), loss.curvature(scores)
-    return (slope, curvature) if weights is None else (slope * weights, curvature * weights)
+    if logits.ndim > 1:  # every logit moves at once, so LightGBM shortens each one's step
+        curvature = curvature * len(scores) / (len(scores) - 1)
+    if weights is not None:
+        slope, curvature = slope * weights, curvature * weights
+    return slope.T, curvature.T

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from rashomon_lab._support.threads import one_thread
-from rashomon_lab.losses import Loss, sigmoid
+from rashomon_lab.losses import Loss, scores_of
 from rashomon_lab.trainers.stack import Optimizer, Stack, initial_parameters, layer_views
 
 _BLOCK = 512  # rows scored at a time
@@ -51,9 +51,9 @@ class Network:
     held_out_logits: np.ndarray
 
     def logits(self, X: np.ndarray) -> np.ndarray:
-        """(n_rows, n_features) -> (n_rows,)."""
+        """(n_rows, n_features) -> (n_rows,) or (n_rows, n_classes)."""
         if len(X) == 0:
-            return np.empty(0)
+            return np.empty((0, self.widths[-1]) if self.widths[-1] > 1 else 0)
         # Whole blocks only, so that a row's rounding does not depend on the rows beside it.
         rows = np.arange(-(-len(X) // _BLOCK) * _BLOCK).clip(max=len(X) - 1)
         with _one_thread():
@@ -62,8 +62,8 @@ class Network:
         return logits[0, : len(X)].astype(float)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
-        return sigmoid(self.logits(X))
+        """Scores in [0, 1], in the shape of the logits."""
+        return scores_of(self.logits(X))
 
 
 def check_device(device: str) -> None:
@@ -98,7 +98,7 @@ def train_stack(
     loss, and keeps its best epoch. With `patience=None` it runs all epochs and keeps the last.
     """
     check_device(device)
-    widths = (X.shape[1], *[hidden] * layers, 1)
+    widths = (X.shape[1], *[hidden] * layers, loss.n_logits)
     y = np.asarray(y, dtype=np.float32)
     validated = members[0].held_out is not None
     stopping = validated and patience is not None
@@ -130,7 +130,9 @@ def train_stack(
                 held_out = np.array([members[k].held_out for k in active])
                 logits = engine.stack.logits(table, _batches(held_out, _BLOCK, device))
                 own = [members[k].held_out_weights for k in active]
-                values = loss.value(logits, y[held_out], None if own[0] is None else np.array(own))
+                weights = None if own[0] is None else np.array(own)
+                ordered = logits if logits.ndim == 2 else logits.transpose(2, 0, 1).copy()
+                values = loss.value(ordered, y[held_out], weights)
                 values = np.nan_to_num(values, nan=np.inf, posinf=np.inf)
             values[~np.isfinite(parameters).all(1)] = np.inf
             for i, k in enumerate(active):

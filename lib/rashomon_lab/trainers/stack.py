@@ -59,7 +59,7 @@ class Passes:
         sums = [buffer(width) for width in stack.widths[1:]]
         inputs = [buffer(stack.widths[0])] + sums[:-1]
         self.features = inputs[0].flatten(0, 1)
-        self.logits = sums[-1][..., 0]
+        self.logits = sums[-1].squeeze(2)
 
         self.forward: list[Call] = []
         for k, (weights, biases) in enumerate(layers):
@@ -69,9 +69,16 @@ class Passes:
 
         # `delta` is the loss's derivative with respect to a layer's sums. Hidden layers share
         # one width and take turns with two buffers, which keeps the stack in the cache.
-        delta, ones = buffer(1), buffer(1).fill_(1).mT
+        delta, ones = buffer(stack.widths[-1]), buffer(1).fill_(1).mT
         spare = [buffer(stack.widths[-2]) for _ in range(2)]
-        self.scores, self.delta = _cheapest(self.logits), _cheapest(delta[..., 0])
+        if stack.widths[-1] == 1:
+            self.scores, self.delta = _cheapest(self.logits), _cheapest(delta[..., 0])
+            self.squash: Call = self.logits.sigmoid_
+        else:  # with the classes first, as a loss takes them, every sum runs along whole rows
+            by_class = self.logits.permute(2, 0, 1)
+            scores = by_class.new_empty(by_class.shape)
+            self.scores, self.delta = _cheapest(scores), _cheapest(delta.permute(2, 0, 1))
+            self.squash = partial(torch.softmax, by_class, 0, out=scores)
         self.backward: list[Call] = []
         for k in reversed(range(len(layers))):
             self.backward += [
@@ -88,7 +95,7 @@ class Passes:
             delta = below
 
     def run_forward(self, X: Tensor, rows: Tensor) -> None:
-        """Fill `logits` (n_members, size) from the flat (n_members * size,) row numbers."""
+        """Fill `logits`, member by member, from the flat (n_members * size,) row numbers."""
         torch.index_select(X, 0, rows, out=self.features)
         for call in self.forward:
             call()
@@ -130,8 +137,8 @@ class Stack:
         passes.run_forward(X, rows)
         if offsets is not None:
             passes.logits.add_(offsets.view_as(passes.logits))
-        passes.logits.sigmoid_()
-        shape = passes.delta.shape
+        passes.squash()
+        shape = passes.delta.shape[-2:]
         known = (_cheapest(own).reshape(shape) for own in (y, weights) if own is not None)
         passes.delta[...] = loss.gradient(passes.scores, *known) / shape[1]
         for call in passes.backward:

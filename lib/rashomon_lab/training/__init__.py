@@ -11,6 +11,7 @@ from rashomon_lab._support import progress
 from rashomon_lab._support.files import digest
 from rashomon_lab._support.fingerprint import fingerprint
 from rashomon_lab.model_set import ModelSet
+from rashomon_lab.reading.classes import doubt_about
 from rashomon_lab.sampling import Data, Job, check_classes
 from rashomon_lab.settings import OWN, Settings
 from rashomon_lab.training import fitting
@@ -39,7 +40,8 @@ def train_many(
     """Repeat a randomised training procedure (Eq. 2), and score X_test with every run.
 
     X is (n_rows, n_columns), an array or a DataFrame that may hold text and gaps, and y is
-    (n_rows,) of 0 and 1. `model` is "mlp", "lightgbm", or a scikit-learn classifier, which gets X
+    (n_rows,) of 0 and 1, or the labels of 3 to 30 classes.
+    `model` is "mlp", "lightgbm", or a scikit-learn classifier, which gets X
     as it is. Rows with the same value in `groups` (n_rows,) stay together in every split, and
     `sample_weight` (n_rows,) says how much each counts in the loss and the threshold.
     `max_categories=15` is the paper's encoding. `settings` are the fields of `Settings`, such as
@@ -49,6 +51,8 @@ def train_many(
     usual = {"batch_size": None}  # as in `NetworkClassifier`; a `Study` keeps the paper's 256
     checked = procedures.settings_of(usual, model=model, procedure=procedure, **settings)
     problem = Problem.as_given(X, y, X_test, groups, sample_weight)
+    if doubt := problem.data.n_classes > 2 and doubt_about(problem.data.classes, problem.data.y):
+        raise ValueError(f"y {doubt}")
     if checked.family != OWN:
         problem = problem.encoded(max_categories)
     elif max_categories is not None:
@@ -58,7 +62,7 @@ def train_many(
 
 def fit_one(data: Data, settings: Settings) -> procedures.Fit:
     """The model of the procedure's first run, to keep and predict with."""
-    check_classes(data, settings)
+    _check(data, settings)
     fits: dict[Job, procedures.Fit] = {}
     for jobs in plan(replace(settings, n_models=1, ensemble=1)):
         fits.update(zip(jobs, fitting.fit_stack(data, jobs), strict=True))
@@ -83,7 +87,7 @@ def train_sets(
     problems, tasks, keys = {}, {}, []
     for (given, settings), stacks in zip(requests, plans, strict=True):
         problem = given.served(settings)
-        check_classes(problem.data, settings)
+        _check(problem.data, settings)
         name = problem.digest if cache else str(id(problem))
         problems[name] = problem
         code = _code_digest(settings.procedure, settings.family) if cache else ""
@@ -101,7 +105,18 @@ def train_sets(
         for k in needed_by[key]:
             arrived[k][key] = result
             if len(arrived[k]) == len(keys[k]):
-                yield k, assemble(requests[k][1], plans[k], [arrived[k].pop(x) for x in keys[k]])
+                results, (problem, settings) = [arrived[k].pop(x) for x in keys[k]], requests[k]
+                yield k, assemble(settings, plans[k], results, problem.data.classes)
+
+
+def _check(data: Data, settings: Settings) -> None:
+    takes_many = getattr(procedures.find(settings), "MANY_CLASSES", False)
+    if data.n_classes > 2 and (not takes_many or settings.family == OWN):
+        raise ValueError(
+            f"procedure={settings.procedure!r} is for two classes, but y has {data.n_classes}. "
+            "Use another, or pass `y == label` for one class against the rest."
+        )
+    check_classes(data, settings)
 
 
 def _results(

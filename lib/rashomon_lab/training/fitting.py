@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +30,7 @@ class Rated:
     model: Predictor
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """Scores in [0, 1]: (n_rows, n_features) -> (n_rows,)."""
+        """Scores in [0, 1], as the model gives them."""
         return self.model.predict(self.rates(X))
 
 
@@ -49,8 +50,13 @@ def fit_stack(data: Data, jobs: Sequence[Job]) -> list[Fit]:
         return fits
 
 
-def threshold_of(fit: Fit, settings: Settings) -> float:
-    """Where a model decides: at its own threshold, its procedure's, or the most accurate one."""
+def threshold_of(fit: Fit, settings: Settings) -> Any:
+    """Where a model decides: at its own threshold, its procedure's, or the most accurate one.
+
+    With more than two classes it chooses the highest score, so each class's offset is 0.
+    """
+    if fit.validation_scores.ndim == 2:
+        return np.zeros(fit.validation_scores.shape[1])
     rule = getattr(procedures.find(settings), "THRESHOLD", thresholds.max_accuracy)
     # In the precision in which they are stored, so that `with_thresholds` would agree. A run
     # that diverged has no scores, and `best_trials` passes it over.
@@ -70,20 +76,22 @@ def train_and_score(jobs: Sequence[Job], problem: Problem) -> dict[str, np.ndarr
     fits = fit_stack(problem.data, jobs)
     seconds = time.thread_time() - started
 
-    def answers(method: str, dtype: type) -> np.ndarray:
+    def answers(method: str, dtype: type, *shape: int) -> np.ndarray:
         if problem.asked is None:
             return np.array([getattr(fit.model, method)(X) for fit in fits], dtype=dtype)
-        found: np.ndarray = np.zeros((len(jobs), problem.asked.shape[1]), dtype=dtype)
+        found: np.ndarray = np.zeros((len(jobs), problem.asked.shape[1], *shape), dtype=dtype)
         for own, job, fit in zip(found, jobs, fits, strict=True):
             if len(rows := np.flatnonzero(problem.asked[job.run])):
                 own[rows] = getattr(fit.model, method)(take(X, rows))
         return found
 
+    by_class = fits[0].validation_scores.shape[1:]
+    kind = np.int8 if by_class else bool
     weights = [fit.validation_weights for fit in fits if fit.validation_weights is not None]
     return {
         **({"validation_weights": np.concatenate(weights)} if weights else {}),
-        "scores": answers("predict", np.float32),
-        **({"decided": answers("decide", bool)} if settings.procedure == "whole" else {}),
+        "scores": answers("predict", np.float32, *by_class),
+        **({"decided": answers("decide", kind)} if settings.procedure == "whole" else {}),
         "thresholds": np.array([threshold_of(fit, settings) for fit in fits]),
         "losses": np.array([fit.validation_loss for fit in fits]),
         "validation_scores": np.concatenate([f.validation_scores for f in fits], dtype=np.float32),

@@ -6,6 +6,7 @@ never from the number of workers or from what is cached, because rounding depend
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,12 @@ def best_trials(outcomes: Iterable[tuple[Job, float]]) -> dict[tuple[int, int], 
     return {key: job for key, (_, _, job) in best.items()}
 
 
-def assemble(settings: Settings, stacks: list[list[Job]], results: Sequence[Arrays]) -> ModelSet:
+def assemble(
+    settings: Settings,
+    stacks: list[list[Job]],
+    results: Sequence[Arrays],
+    classes: Sequence[Any] = (0, 1),
+) -> ModelSet:
     """Keep each member's best trial, and average each run's members."""
     found: dict[Job, tuple[Arrays, int]] = {}
     validation: dict[Job, Validation] = {}
@@ -79,11 +85,17 @@ def assemble(settings: Settings, stacks: list[list[Job]], results: Sequence[Arra
         )
 
     members, single = each("scores"), settings.ensemble == 1
+    if len(classes) == 2:
+        even, says = np.full(len(runs), 0.5), members > 0.5
+    else:
+        even = np.zeros((len(runs), len(classes)))
+        says = members.argmax(-1)[..., None] == np.arange(len(classes))
     return ModelSet(
+        classes=() if len(classes) == 2 else classes,
         scores=members.mean(1, dtype=float),
-        thresholds=each("thresholds")[:, 0] if single else np.full(len(runs), 0.5),
+        thresholds=each("thresholds")[:, 0] if single else even,
         validation=[[validation[job] for job in run] for run in runs],
-        votes=None if single else (members > 0.5).sum(1),
+        votes=None if single else says.sum(1),
         seconds=float(sum(result["seconds"] for result in results)) / len(runs),
         decided=each("decided")[:, 0] if single and "decided" in results[0] else None,
     )

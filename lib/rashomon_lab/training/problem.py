@@ -11,6 +11,7 @@ from rashomon_lab._support.arrays import as_weights
 from rashomon_lab._support.files import digest
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.reading import aligned
+from rashomon_lab.reading.classes import MOST_CLASSES, doubt_about
 from rashomon_lab.sampling import Data
 from rashomon_lab.settings import OWN, Settings
 
@@ -62,18 +63,25 @@ class Problem:
 def checked_data(X: Any, y: Any, groups: Any = None, weights: Any = None) -> Data:
     """A table with its labels, groups and weights, paired with its rows and checked."""
     labels = pd.Series(np.asarray(beside(X, y, "y")))
-    if not labels.isin([0, 1]).all():
-        raise ValueError(
-            f"y must hold only 0 and 1, but holds {labels.unique()[:5].tolist()}. "
-            "Pass `y == positive_label`, and leave out rows with no label."
-        )
+    classes: Any = (0, 1)
+    if not labels.isin(classes).all():
+        codes, found = pd.factorize(labels, sort=True)
+        if len(found) < 3 or (codes < 0).any():
+            raise ValueError(
+                f"y must hold only 0 and 1, or 3 to {MOST_CLASSES} classes, but holds "
+                f"{labels.unique()[:5].tolist()}. "
+                "For two classes pass `y == positive_label`. Leave out rows with no label."
+            )
+        if len(found) > MOST_CLASSES:
+            raise ValueError(f"y {doubt_about(found.tolist(), codes)}")
+        labels, classes = pd.Series(codes), tuple(found.tolist())
     units = None
     if groups is not None:  # a row with no group stands alone
         units = pd.factorize(pd.Series(beside(X, groups, "groups")))[0]
         units = np.where(units < 0, -1 - np.arange(len(units)), units)
     if weights is not None:
         weights = as_weights(beside(X, weights, "sample_weight"))
-    return Data(X, labels.to_numpy(dtype=np.int8), units, weights=weights)
+    return Data(X, labels.to_numpy(dtype=np.int8), units, classes=classes, weights=weights)
 
 
 def beside(X: Any, values: Any, name: str) -> Any:
