@@ -6,8 +6,19 @@ import pytest
 import torch
 from scipy.special import softmax
 from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC, LinearSVC
 
-from rashomon_lab import metrics, read_table, synthetic, thresholds, train_many
+from rashomon_lab import (
+    BoostedClassifier,
+    LowAmbiguityThreshold,
+    ThresholdClassifier,
+    metrics,
+    read_table,
+    synthetic,
+    thresholds,
+    train_many,
+)
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.losses import Brier, for_classes, make_loss
 from rashomon_lab.reading.labels import read_labels
@@ -117,6 +128,9 @@ def test_a_network_follows_autograd(name):
         {"model": "lightgbm", "n_estimators": 15, "loss": "tilted"},
         {"model": "lightgbm", "procedure": "tune", "n_trials": 1},
         {"procedure": "logistic"},
+        {"model": LogisticRegression()},
+        {"model": LinearSVC(), "procedure": "whole"},
+        {"model": SVC(decision_function_shape="ovo")},
     ],
 )
 def test_every_procedure_learns_four_blobs(settings):
@@ -124,7 +138,20 @@ def test_every_procedure_learns_four_blobs(settings):
     assert models.scores.shape == (2, 200, 4) and models.thresholds.shape == (2, 4)
     assert (models.decisions == NAMES[models.scores.argmax(2)]).all()
     assert metrics.accuracy(models.decisions, Y[400:]).min() > 0.76  # the best possible is 0.87
-    assert models.with_thresholds(thresholds.low_ambiguity).subset([1]).decisions.shape == (1, 200)
+    assert (models.with_thresholds([9, 0, 9, 9]).subset([1]).decisions == "b").all()
+
+
+@pytest.mark.parametrize("inner", [BoostedClassifier(n_estimators=15), LinearSVC()])
+def test_a_wrapper_chooses_an_offset_for_each_class(inner):
+    model = LowAmbiguityThreshold(inner).fit(X[:400], Y[:400], sample_weight=1 + PLACES[:400])
+    assert model.threshold_.shape == (4,) and model.score(X[400:], Y[400:]) > 0.76
+    with pytest.raises(ValueError, match="Only binary.*4 classes"):
+        ThresholdClassifier(inner, flag_rate=0.1).fit(X, Y)
+
+
+def test_an_estimator_takes_no_slip_in_silence():
+    with pytest.warns(UserWarning, match="Too rare: 'e': 3"):
+        BoostedClassifier(n_estimators=2).fit(X, np.r_[["e"] * 3, Y[3:]])
 
 
 def test_what_is_written_for_two_classes_says_so():

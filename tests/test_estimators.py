@@ -65,8 +65,6 @@ def test_text_gaps_and_string_labels_in_a_pipeline_and_after_pickling(estimator)
     assert fitted.score(X[600:], y[600:]) > 0.68  # the truth allows about 0.77
     restored, new = pickle.loads(pickle.dumps(fitted)), X.assign(city="Oslo")
     np.testing.assert_array_equal(restored.predict_proba(new), fitted.predict_proba(new))
-    with pytest.raises(ValueError, match="Only binary.*3 classes"):
-        clone(estimator).fit(X, y.mask(X.age > 70, "late"))
 
 
 def test_a_grid_search_reaches_the_inner_estimator():

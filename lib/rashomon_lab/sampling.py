@@ -118,7 +118,9 @@ def check_classes(data: Data, settings: Settings) -> None:
     if counts.min() < needed:
         what = ("row" if data.units is None else "group") + "s" * int(counts.min() != 1)
         task = "training" if protocol == "same" else f"protocol={protocol!r}"
-        name = counts.argmin() if len(counts) == 2 else repr(str(data.classes[int(counts.argmin())]))
+        name = (
+            counts.argmin() if len(counts) == 2 else repr(str(data.classes[int(counts.argmin())]))
+        )
         raise ValueError(
             f"Class {name} has {counts.min()} {what}, but {task} needs "
             f"at least {needed} of each class."

@@ -15,7 +15,7 @@ from rashomon_lab import thresholds
 from rashomon_lab._support.arrays import check_share
 from rashomon_lab.estimators.common import BinaryClassifier, seed_of
 from rashomon_lab.estimators.models import LEAST_RECALL, BoostedClassifier, NetworkClassifier
-from rashomon_lab.metrics import GRID
+from rashomon_lab.metrics import GRID, decide
 from rashomon_lab.model_set import Validation, choose_threshold
 from rashomon_lab.reading.labels import usual_positive
 from rashomon_lab.sampling import Data, folds
@@ -43,12 +43,14 @@ def guarded_low_ambiguity(
     delta: float = 0.025,
     gamma: float = 0.05,
     min_recall_ratio: float = 0.5,
-) -> float:
+) -> Any:
     """Eq. 12 on validation scores and 0/1 labels, each (n_samples,), kept from collapsing.
 
     `min_recall_ratio` compares with the max-accuracy threshold. On a rare outcome that one finds
     next to nobody itself, and the comparison is with flagging at the base rate.
     """
+    if scores.ndim == 2:
+        return thresholds.low_ambiguity(scores, labels, delta, gamma, min_recall_ratio)
     grid, rate = GRID, float(np.mean(labels))
     at_base_rate = nearest_flag_rate(scores, rate)
     marks = [thresholds.max_accuracy(scores, labels), at_base_rate]
@@ -93,7 +95,7 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
                 "Pass a classifier that has `predict_proba` or `decision_function`."
             )
         data = self._data(indexable(X)[0], y, groups, sample_weight)
-        self.pos_label_ = self._flagged(data.y)
+        self.pos_label_ = self._flagged(data.y) if data.n_classes == 2 else None
         estimator, seed = clone(self.estimator), seed_of(self.random_state)
         splits_itself = isinstance(estimator, NetworkClassifier | BoostedClassifier)
         if splits_itself:  # its own 20% serves, and must vary with both seeds
@@ -120,27 +122,32 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
             weights = None if data.weights is None else estimator.validation_weights_
         if getattr(self, "flag_rate", None):  # a share of rows, whatever their classes weigh
             weights = self._row_weights(weights, labels)
-        if self.pos_label_ != self.classes_[1]:
+        if data.n_classes == 2 and self.pos_label_ != self.classes_[1]:
             scores, labels = 1 - scores, 1 - labels
         self.threshold_ = choose_threshold(rule, [Validation(scores, labels, np.nan, weights)])
-        if callable(rule) and np.ptp(1 * (scores > self.threshold_)) == 0:
+        if callable(rule) and np.ptp(1 * decide(scores[None], self.threshold_)) == 0:
             warnings.warn(
-                f"At the chosen threshold, {self.threshold_:.3g}, every validation row gets the "
-                "same decision. Such a classifier has no ambiguity, and no use.",
+                f"At the chosen threshold, {np.round(self.threshold_, 3)}, every validation row "
+                "gets the same decision. Such a classifier has no ambiguity, and no use.",
                 stacklevel=2,
             )
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The positive class where its score is strictly above `threshold_`, (n_samples,)."""
+        """The positive class where its score is strictly above `threshold_`, (n_samples,).
+
+        Of more than two classes, the one whose score is furthest above its own.
+        """
         check_is_fitted(self, "threshold_")
+        if len(self.classes_) > 2:
+            return np.asarray(self.classes_[self._margins(X).argmax(axis=1)])
         says_yes = Own(self.estimator_, self.pos_label_).predict(X) > self.threshold_
         second = says_yes == (self.pos_label_ == self.classes_[1])
         return np.asarray(self.classes_[second.astype(int)])
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The estimator's own probabilities, (n_samples, 2). The threshold does not move them."""
+        """The estimator's own probabilities, (n_samples, n_classes). No threshold moves them."""
         check_is_fitted(self, "threshold_")
         return np.asarray(self.estimator_.predict_proba(X))
 
@@ -148,8 +155,12 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
     def decision_function(self, X: Any) -> np.ndarray:
         """The score's distance from the threshold, (n_samples,): above 0 for the second class."""
         check_is_fitted(self, "threshold_")
-        margin = Own(self.estimator_, self.pos_label_).predict(X) - self.threshold_
-        return margin if self.pos_label_ == self.classes_[1] else -margin
+        margin = self._margins(X)
+        return margin if margin.ndim == 2 or self.pos_label_ == self.classes_[1] else -margin
+
+    def _margins(self, X: Any) -> np.ndarray:
+        model = Own(self.estimator_, self.pos_label_, self.classes_)
+        return np.asarray(model.predict(X) - self.threshold_)
 
     def _flagged(self, codes: np.ndarray) -> Any:
         """The class whose score is compared with the threshold."""
@@ -157,7 +168,11 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags = get_tags(self.estimator).input_tags
+        inner = get_tags(self.estimator)
+        tags.input_tags = inner.input_tags
+        for_two = (getattr(self, name, None) for name in ("threshold", "flag_rate", "pos_label"))
+        takes_many = getattr(inner.classifier_tags, "multi_class", True)
+        tags.classifier_tags.multi_class = takes_many and all(own is None for own in for_two)
         return tags
 
 

@@ -10,6 +10,7 @@ from rashomon_lab.settings import Settings
 from rashomon_lab.trainers.own import train_estimator
 
 THRESHOLD = 0.5
+MANY_CLASSES = True
 
 
 def uses(settings: Settings) -> set[str]:
@@ -20,4 +21,5 @@ def uses(settings: Settings) -> set[str]:
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     """One model for each job. No row is held out, so there are no validation scores."""
     models = [train_estimator(data.take(job.rows(data)), job) for job in jobs]
-    return [Fit(model, np.empty(0), data.y[:0], np.nan, model.threshold) for model in models]
+    none = np.empty((0, data.n_classes) if data.n_classes > 2 else 0)
+    return [Fit(model, none, data.y[:0], np.nan, model.threshold) for model in models]

@@ -1,7 +1,7 @@
 """Train a user's own scikit-learn classifier or pipeline, on the table as they gave it."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from inspect import signature
 from itertools import product
@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn import config_context
 from sklearn.base import clone, is_regressor
 from sklearn.frozen import FrozenEstimator
@@ -27,14 +27,17 @@ class FlagsNobodyWarning(UserWarning):
 
 @dataclass(frozen=True)
 class Own:
-    """A fitted classifier, and the one of its classes that counts as yes."""
+    """A fitted classifier, and the one of its classes that counts as yes, if it has two."""
 
     estimator: Any
     positive: Any
+    classes: Sequence[Any] = ()  # if more than two: each has a score, and a decision is a place
 
     def predict(self, X: Any) -> np.ndarray:
         """Scores in [0, 1]: its probabilities, or its squashed margins, or else its decisions."""
         estimator = self.estimator
+        if len(self.classes) > 2:
+            return self._by_class(X)
         place = list(estimator.classes_).index(self.positive)
         if hasattr(estimator, "predict_proba"):
             return np.clip(np.asarray(estimator.predict_proba(X), dtype=float)[:, place], 0, 1)
@@ -43,15 +46,34 @@ class Own:
         return self.decide(X).astype(float)
 
     def decide(self, X: Any) -> np.ndarray:
-        """(n_rows,): whether its own `predict` says yes."""
-        return np.ravel(self.estimator.predict(X)) == self.positive
+        """(n_rows,): whether its own `predict` says yes, or which of `classes` it says."""
+        said = np.ravel(self.estimator.predict(X))
+        return self._places(said) if len(self.classes) > 2 else said == self.positive
+
+    def _places(self, labels: Any) -> np.ndarray:
+        return np.asarray((np.asarray(labels)[:, None] == np.asarray(self.classes)).argmax(axis=1))
+
+    def _by_class(self, X: Any) -> np.ndarray:
+        estimator, one_hot = self.estimator, np.eye(len(self.classes))
+        seen = one_hot[self._places(estimator.classes_)]
+        if hasattr(estimator, "predict_proba"):
+            return np.asarray(np.clip(estimator.predict_proba(X), 0, 1) @ seen)
+        by_pairs = any(
+            getattr(p, "decision_function_shape", "") == "ovo" for p in _parts(estimator)
+        )
+        if hasattr(estimator, "decision_function") and not by_pairs:
+            return np.asarray(softmax(estimator.decision_function(X), axis=1) @ seen)
+        return np.asarray(one_hot[self.decide(X)])
 
     @property
-    def threshold(self) -> float | None:
+    def threshold(self) -> Any:
         """The score at which it decides, if its last step has a threshold of its own."""
         last = self.estimator
         while isinstance(last, Pipeline) or hasattr(last, "best_estimator_"):
             last = last[-1] if isinstance(last, Pipeline) else last.best_estimator_
+        if len(self.classes) > 2:
+            offsets = getattr(last, "threshold_", None)
+            return offsets if np.shape(offsets) == (len(self.classes),) else None
         cuts = (
             getattr(last, name, None) for name in ("threshold_", "best_threshold_", "threshold")
         )
@@ -90,7 +112,7 @@ def train_estimator(data: Data, job: Job) -> Own:
     with warnings.catch_warnings(action="ignore", category=FlagsNobodyWarning):
         extra = {"groups": data.units, "sample_weight": data.weights}
         _fit(estimator, X, y, {name: own for name, own in extra.items() if own is not None})
-    return Own(estimator, data.classes[1])
+    return Own(estimator, data.classes[1], data.classes)
 
 
 def reseed(estimator: Any, rng: np.random.Generator, keep: bool = False) -> None:

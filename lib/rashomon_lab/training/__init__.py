@@ -111,7 +111,7 @@ def train_sets(
 
 def _check(data: Data, settings: Settings) -> None:
     takes_many = getattr(procedures.find(settings), "MANY_CLASSES", False)
-    if data.n_classes > 2 and (not takes_many or settings.family == OWN):
+    if data.n_classes > 2 and not takes_many:
         raise ValueError(
             f"procedure={settings.procedure!r} is for two classes, but y has {data.n_classes}. "
             "Use another, or pass `y == label` for one class against the rest."

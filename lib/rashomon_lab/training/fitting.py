@@ -53,10 +53,10 @@ def fit_stack(data: Data, jobs: Sequence[Job]) -> list[Fit]:
 def threshold_of(fit: Fit, settings: Settings) -> Any:
     """Where a model decides: at its own threshold, its procedure's, or the most accurate one.
 
-    With more than two classes it chooses the highest score, so each class's offset is 0.
+    With more than two classes the default is to choose the highest score, with offsets of 0.
     """
     if fit.validation_scores.ndim == 2:
-        return np.zeros(fit.validation_scores.shape[1])
+        return np.zeros(fit.validation_scores.shape[1]) if fit.threshold is None else fit.threshold
     rule = getattr(procedures.find(settings), "THRESHOLD", thresholds.max_accuracy)
     # In the precision in which they are stored, so that `with_thresholds` would agree. A run
     # that diverged has no scores, and `best_trials` passes it over.

@@ -109,10 +109,11 @@ def _classes(
     if words and (positive is not None or len(words) == len(columns)):
         said = pd.Series(np.concatenate([np.take(few[n][1], few[n][0][:_SAMPLE]) for n in words]))
         with suppress(ValueError):
-            read_labels(said)
-            words = words[:1]
+            words = words[:1] if read_labels(said).positive else words
         if len(words) == 1 and said.nunique() > 1:
-            return read_labels(said.rename(words[0]), positive)[1:]
+            found = read_labels(said.rename(words[0]), positive)
+            if found.positive:
+                return found.positive, found.negative
     return None if positive is None else str(positive), None
 
 

@@ -82,6 +82,8 @@ def read_predictions(
     dropped |= {name: "a saved index" for name in columns if _is_index(columns[name])}
     columns = {name: cells for name, cells in columns.items() if name not in dropped}
     labels = None if outcome is None else read_labels(outcome, positive)
+    if labels and not labels.positive:
+        raise ValueError(f"The target has {len(labels.classes)} classes. Name one with --positive.")
     read = answers.read_answers(columns, labels, positive)
     if len(columns) < 2:
         raise ValueError(
