@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # what an editor and a type checker see
         LowAmbiguityThreshold,
         NetworkClassifier,
         SteadyClassifier,
+        SteadyUpdate,
         ThresholdClassifier,
     )
     from rashomon_lab.model_set import ModelSet
@@ -30,6 +31,7 @@ __all__ = [
     "ModelSet",
     "NetworkClassifier",
     "SteadyClassifier",
+    "SteadyUpdate",
     "ThresholdClassifier",
     "audit",
     "bounds",
@@ -53,6 +55,7 @@ _HOMES = {
     "ModelSet": "model_set:",
     "NetworkClassifier": "estimators:",
     "SteadyClassifier": "estimators:",
+    "SteadyUpdate": "estimators:",
     "ThresholdClassifier": "estimators:",
     "audit": "auditing:",
     "compare": "auditing.comparing:",

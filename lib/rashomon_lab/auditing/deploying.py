@@ -7,7 +7,9 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metaestimators import available_if
 
 from rashomon_lab._support.files import write_whole
@@ -40,6 +42,19 @@ class AuditedModel(ClassifierMixin, BaseEstimator):
     def threshold_(self) -> float | None:
         """None for a classifier that gives no scores."""
         return getattr(self.estimator_, "threshold_", None)
+
+    @property
+    def pos_label_(self) -> Any:
+        """scikit-learn's name for `positive_`."""
+        return self.positive_
+
+    def recipe(self) -> Pipeline:
+        """The same method, unfitted, for raw rows and the table's own labels."""
+        reader, estimator = AuditedModel(), clone(self.estimator_)
+        reader.columns_, reader.schema_ = self.columns_, self.schema_
+        if isinstance(estimator, ThresholdClassifier):
+            estimator.set_params(pos_label=self.positive_)
+        return make_pipeline(FunctionTransformer(reader._read), estimator)
 
     def fit(self, X: Any, y: Any) -> "AuditedModel":
         """Refuses, because new rows need a new audit."""

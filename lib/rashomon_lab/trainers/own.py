@@ -162,7 +162,8 @@ def _parts(part: Any) -> Iterator[Any]:
         inner = part.values()
     elif hasattr(part, "get_params"):
         yield part
-        inner = part.get_params(deep=False).values()
+        given = part.get_params(deep=False)  # an update's `previous` is fitted, and stays as it is
+        inner = [value for name, value in given.items() if name != "previous"]
     elif hasattr(part, "get_n_splits"):
         yield part
     for each in inner:
