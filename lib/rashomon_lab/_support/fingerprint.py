@@ -34,7 +34,8 @@ def fingerprint(value: Any) -> str:
     if hasattr(value, "get_params") and not isinstance(value, type):
         from sklearn.base import clone
 
-        value = clone(value)
+        with suppress(RuntimeError):  # CatBoost, whose parameters `clone` finds to be copies
+            value = clone(value)
     return _Walk().hash(value)
 
 

@@ -5,6 +5,7 @@ votes, `result` holds the outcome, and `report` shows it. This file runs them in
 """
 
 import os
+from contextlib import nullcontext
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from rashomon_lab.auditing.grouping import read_with_crossed_groups
 from rashomon_lab.auditing.halves import Halves
 from rashomon_lab.auditing.mistaken import check_features
 from rashomon_lab.auditing.result import STANDARD, Design, Result
-from rashomon_lab.auditing.users import Users, own_labels, stacked
+from rashomon_lab.auditing.users import Users, own_labels, prepared, stacked
 from rashomon_lab.auditing.voting import Cut, Runs, problems
 from rashomon_lab.estimators import SteadyClassifier
 from rashomon_lab.estimators.models import LEAST_RECALL
@@ -30,7 +31,7 @@ from rashomon_lab.reading.text import quoted
 from rashomon_lab.settings import Settings
 from rashomon_lab.training.cache import Cache
 
-__all__ = ["Audit", "AuditedModel", "audit"]
+__all__ = ["Audit", "AuditedModel", "audit", "prepared"]
 
 _WORTH_WORKERS = 50_000  # cells; a smaller table is done before they have started
 
@@ -80,10 +81,11 @@ def audit(
 
     `X` is a DataFrame, an array or a file, and `y` holds two classes or names their column;
     `reading` goes to `read_table` (`groups`, `id`, `time` and so on). `X` may also be a `Table`.
-    `estimator`, any scikit-learn classifier, replaces the standard procedure of the family
-    `model`. `threshold` or `flag_rate` fixes where the models cut. `predict` holds new rows to
-    vote on, and `refresh` adds what a tenth more rows would change. `n_jobs=None` uses every core,
-    or one for your estimator or a small table. With a `cache` folder, a second call resumes.
+    `estimator`, any scikit-learn classifier or what `--estimator` takes, replaces the standard
+    procedure of the family `model`. `threshold` or `flag_rate` fixes where the models cut.
+    `predict` holds new rows to vote on, and `refresh` adds what a tenth more rows would change.
+    `n_jobs=None` uses every core, or one for your estimator or a small table.
+    With a `cache` folder, a second call resumes.
     """
     _check(n_models, seed, model, n_jobs)
     check_operating_point(threshold, flag_rate)
@@ -122,15 +124,9 @@ def audit(
 
     def train(name: str, before: bool = False) -> Runs:
         description = f"{name.capitalize()} models{' before a refresh' * before}"
-        try:
-            options: dict[str, Any] = {"refresh": before, "description": description, **where}
+        options: dict[str, Any] = {"refresh": before, "description": description, **where}
+        with users.blamed() if users and name == "standard" else nullcontext():
             return Runs.train(halves, given[name], procedures[name], **options)
-        except (KeyError, ValueError) as error:
-            if lacking := [group for group in table.groups if repr(group) in str(error)]:
-                error.add_note(
-                    f"A group is no feature, unless --keep or `keep` names it: {lacking}."
-                )
-            raise
 
     runs = {name: train(name) for name in procedures}
     cuts, rare_recall = _cuts(runs["standard"], Cut(threshold, flag_rate), users)

@@ -1,6 +1,7 @@
 """The model that an audit recommends, fitted to all rows and ready for raw ones."""
 
 import pickle
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -13,10 +14,11 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.metaestimators import available_if
 
 from rashomon_lab._support.files import write_whole
+from rashomon_lab.auditing.columns import Plain
 from rashomon_lab.auditing.result import STANDARD, Result
+from rashomon_lab.auditing.users import by_name
 from rashomon_lab.estimators import SteadyClassifier, ThresholdClassifier
 from rashomon_lab.reading import Schema, as_frame
-from rashomon_lab.reading.text import matching, quoted, tidy
 from rashomon_lab.settings import Settings
 from rashomon_lab.trainers.own import Own
 from rashomon_lab.training import fit_one
@@ -32,7 +34,7 @@ class AuditedModel(ClassifierMixin, BaseEstimator):
 
     estimator_: Any
     columns_: list[Any] | None  # those that it takes from a frame; None for an array
-    schema_: Schema | None  # how to read them, unless the estimator takes them as they are
+    schema_: Schema | Plain | None  # how to read them, unless the estimator takes them as they are
     classes_: np.ndarray
     positive_: Any
     method_: str
@@ -81,11 +83,7 @@ class AuditedModel(ClassifierMixin, BaseEstimator):
             return X
         if not isinstance(X := as_frame(X), pd.DataFrame):
             X = pd.DataFrame(X).infer_objects().add_prefix("x")
-        own = {tidy(str(name)): name for name in X.columns}
-        found = {name: matching(str(name), list(own)) for name in self.columns_}
-        if missing := [str(name) for name, matches in found.items() if len(matches) != 1]:
-            raise ValueError(f"The rows lack {quoted(missing)}, which the model uses.")
-        frame = X[[own[match] for (match,) in found.values()]].set_axis(list(found), axis="columns")
+        frame = by_name(X, self.columns_)
         return frame if self.schema_ is None else self.schema_.attach(self.schema_.read(frame))
 
 
@@ -119,13 +117,14 @@ def fit_recommended(result: Result) -> AuditedModel:
     X = users.features if users else table.features
     data = replace(result.halves.data, X=X, classes=users.classes if users else (0, 1))
     data = data.take(np.flatnonzero(table.labelled))
-    fit = fit_one(data, Settings(estimator, "whole", seed=design.seed, fixed=("init",)))
+    with users.blamed() if users else nullcontext():
+        fit = fit_one(data, Settings(estimator, "whole", seed=design.seed, fixed=("init",)))
     model.estimator_, model._yes = cast(Own, fit.model).estimator, data.classes[1]
     if not users:  # they are the scores and the labels of training rows
         for name in ("validation_scores_", "validation_labels_", "validation_weights_"):
             vars(model.estimator_.estimator_).pop(name, None)
     model.columns_ = list(X.columns) if isinstance(X, pd.DataFrame) else None
-    model.schema_ = None if users and users.as_given else Schema.learn(table.X)
+    model.schema_ = users.schema if users else Schema.learn(table.X)
     model.classes_, model.positive_ = np.sort(design.classes), design.classes[1]
     return model
 

@@ -75,7 +75,7 @@ def figures(
 ) -> list[dict[str, Any]]:
     """Each level's size and its measures under each method, with the most ambiguous first."""
     found = [
-        {"level": level, "n_rows": int(own.sum()), "n_people": len(np.unique(rows.units[own]))}
+        {"level": level, "n_rows": int(own.sum()), "n_people": len(pd.unique(rows.units[own]))}
         | {
             name: findings.measure(each.compress(own, 1), rows[own], chosen)
             for name, each in decisions.items()
@@ -153,7 +153,7 @@ def _pooled(values: pd.Series, units: np.ndarray, most: int) -> pd.Series:
     people = pd.Series(units).groupby(values, observed=True).nunique()
     people = people.drop(POOLED, errors="ignore").sort_values(ascending=False, kind="stable")
     pooled = ~values.isin(people.index[people >= SMALLEST][:most])
-    enough = len(np.unique(units[pooled])) >= SMALLEST
+    enough = len(pd.unique(units[pooled])) >= SMALLEST
     return values.mask(pooled, POOLED if enough else None).cat.remove_unused_categories()
 
 

@@ -78,7 +78,7 @@ def add_cut(group: argparse._ArgumentGroup, default: str = "") -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from rashomon_lab.auditing import audit, deploying, report, users
+    from rashomon_lab.auditing import audit, deploying, report
 
     out = Path(arguments.out or report.default_folder(arguments.file, arguments.sheet))
     report.check_folder(out, bool(arguments.predict), [arguments.file, arguments.predict])
@@ -87,7 +87,7 @@ def run(arguments: argparse.Namespace) -> int:
     result = audit(
         arguments.file,
         arguments.target,
-        estimator=arguments.estimator and users.load_estimator(arguments.estimator),
+        estimator=arguments.estimator,
         groups=arguments.group,
         n_models=arguments.models,
         n_jobs=arguments.jobs,

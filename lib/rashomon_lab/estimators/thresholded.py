@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import Any, Self, cast
 
 import numpy as np
-from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -20,6 +20,7 @@ from rashomon_lab.model_set import Validation, choose_threshold
 from rashomon_lab.reading.labels import usual_positive
 from rashomon_lab.sampling import Data, folds
 from rashomon_lab.settings import Settings
+from rashomon_lab.trainers.foreign import fresh
 from rashomon_lab.trainers.own import Own, has_scores
 from rashomon_lab.training import Problem, fit_one, train_sets
 
@@ -96,7 +97,7 @@ class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
             )
         data = self._data(indexable(X)[0], y, groups, sample_weight)
         self.pos_label_ = self._flagged(data.y) if data.n_classes == 2 else None
-        estimator, seed = clone(self.estimator), seed_of(self.random_state)
+        estimator, seed = fresh(self.estimator), seed_of(self.random_state)
         splits_itself = isinstance(estimator, NetworkClassifier | BoostedClassifier)
         if splits_itself:  # its own 20% serves, and must vary with both seeds
             both = np.random.SeedSequence([seed, seed_of(estimator.random_state)])

@@ -1,7 +1,7 @@
 """Train a user's own scikit-learn classifier or pipeline, on the table as they gave it."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from inspect import signature
 from itertools import product
@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, softmax
 from sklearn import config_context
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_classifier, is_regressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from rashomon_lab.sampling import Data, Job
+from rashomon_lab.trainers.foreign import fresh, parts
 
 
 class FlagsNobodyWarning(UserWarning):
@@ -58,9 +60,7 @@ class Own:
         seen = one_hot[self._places(estimator.classes_)]
         if hasattr(estimator, "predict_proba"):
             return np.asarray(np.clip(estimator.predict_proba(X), 0, 1) @ seen)
-        by_pairs = any(
-            getattr(p, "decision_function_shape", "") == "ovo" for p in _parts(estimator)
-        )
+        by_pairs = any(getattr(p, "decision_function_shape", "") == "ovo" for p in parts(estimator))
         if hasattr(estimator, "decision_function") and not by_pairs:
             return np.asarray(softmax(estimator.decision_function(X), axis=1) @ seen)
         return np.asarray(one_hot[self.decide(X)])
@@ -105,7 +105,7 @@ def check_classifier(estimator: Any) -> None:
 
 def train_estimator(data: Data, job: Job) -> Own:
     """Fit a clone of the job's model to all of `data`, under the job's seeds."""
-    estimator = clone(job.settings.model)
+    estimator = fresh(job.settings.model)
     reseed(estimator, job.rng("init"), keep="init" in job.settings.fixed)
     X, y = data.X, np.asarray(data.classes)[data.y]
     # The caller chooses or reports the threshold, so the model need not warn of its own.
@@ -117,7 +117,7 @@ def train_estimator(data: Data, job: Job) -> Own:
 
 def reseed(estimator: Any, rng: np.random.Generator, keep: bool = False) -> None:
     """Give a new seed to every `random_state` inside or, with `keep`, to those that have none."""
-    for part in _parts(estimator):
+    for part in parts(estimator):
         is_estimator = hasattr(part, "get_params")
         settings = part.get_params(deep=False) if is_estimator else vars(part)
         if "random_state" in settings and not (keep and settings["random_state"] is not None):
@@ -127,44 +127,72 @@ def reseed(estimator: Any, rng: np.random.Generator, keep: bool = False) -> None
 
 def _fit(estimator: Any, X: Any, y: np.ndarray, extra: dict[str, np.ndarray]) -> None:
     """Route groups and weights to each step that takes them, and groups to each search's folds."""
+    if "sample_weight" in extra:
+        _check_takes_weights(estimator)
     if all(has_fit_parameter(estimator, name) for name in extra):
         estimator.fit(X, y, **extra)
         return
     with config_context(enable_metadata_routing=True):
-        for part in _parts(estimator):
-            for method, name in product(("fit", "score"), extra):
-                request = getattr(part, f"set_{method}_request", None)
-                if request and name in signature(getattr(part, method)).parameters:
-                    request(**{name: True})
-            searches = hasattr(part, "refit") and isinstance(
-                getattr(part, "cv", ""), Integral | None
-            )
-            if searches and "groups" in extra:
-                part.cv = StratifiedGroupKFold(part.cv or 5)
+        for part in parts(estimator):
+            _request(part, list(extra))
         try:
             wanted = get_routing_for_object(estimator).consumes("fit", list(extra))
         except NotImplementedError:  # a step that routes nothing, such as AdaBoost
-            wanted = {name for name in extra if has_fit_parameter(estimator, name)}
-        if "sample_weight" in extra.keys() - wanted:
-            raise ValueError(f"{type(estimator).__name__} takes no `sample_weight`. Leave it out.")
-        if not all(has_fit_parameter(estimator, name) for name in wanted):
+            wanted = set()
+        routed = "sample_weight" not in extra.keys() - wanted
+        if routed and not all(has_fit_parameter(estimator, name) for name in wanted):
             estimator.fit(X, y, **{name: extra[name] for name in wanted})
             return
-    estimator.fit(X, y, **{name: extra[name] for name in wanted})
+    given = {name: own for name, own in extra.items() if has_fit_parameter(estimator, name)}
+    if "sample_weight" in extra:
+        given[_path_to_classifier(estimator) + "sample_weight"] = extra["sample_weight"]
+    estimator.fit(X, y, **given)
 
 
-def _parts(part: Any) -> Iterator[Any]:
-    """Every estimator and splitter inside an estimator: steps, inner ones, and those of grids."""
-    if isinstance(part, type | FrozenEstimator):
+def _request(part: Any, names: list[str]) -> None:
+    """Have one part ask for whichever of these it can use."""
+    for method, name in product(("fit", "score"), names):
+        request = getattr(part, f"set_{method}_request", None)
+        if (
+            request
+            and hasattr(part, method)
+            and name in signature(getattr(part, method)).parameters
+        ):
+            request(**{name: True})
+    if not hasattr(part, "refit"):
         return
-    inner: Any = part if isinstance(part, list | tuple) else ()
-    if isinstance(part, dict):
-        inner = part.values()
-    elif hasattr(part, "get_params"):
-        yield part
-        given = part.get_params(deep=False)  # an update's `previous` is fitted, and stays as it is
-        inner = [value for name, value in given.items() if name != "previous"]
-    elif hasattr(part, "get_n_splits"):
-        yield part
-    for each in inner:
-        yield from _parts(each)
+    if "groups" in names and isinstance(getattr(part, "cv", ""), Integral | None):
+        part.cv = StratifiedGroupKFold(part.cv or 5)
+    if "sample_weight" in names and (scoring := getattr(part, "scoring", None)):
+        listed = isinstance(scoring, list | tuple | set)
+        scoring = {name: name for name in scoring} if listed else scoring
+        several = isinstance(scoring, dict)
+        part.scoring = (
+            {n: _weighted(s) for n, s in scoring.items()} if several else _weighted(scoring)
+        )
+
+
+def _weighted(scoring: Any) -> Any:
+    scorer = get_scorer(scoring)
+    request = getattr(scorer, "set_score_request", None)
+    return request(sample_weight=True) if request else scorer
+
+
+def _path_to_classifier(estimator: Any) -> str:
+    """What a pipeline wants before the name of an argument for its last step."""
+    if isinstance(estimator, Pipeline):
+        return f"{estimator.steps[-1][0]}__{_path_to_classifier(estimator[-1])}"
+    searches = hasattr(estimator, "refit") and hasattr(estimator, "estimator")
+    return _path_to_classifier(estimator.estimator) if searches else ""
+
+
+def _check_takes_weights(estimator: Any) -> None:
+    """Refuse a classifier that would ignore weights, even if a scaler before it takes them."""
+    tagged = [part for part in parts(estimator) if hasattr(part, "__sklearn_tags__")]
+    for part in [*filter(is_classifier, tagged), estimator]:
+        wraps = any(hasattr(inner, "fit") for inner in list(parts(part))[1:])
+        if not wraps and not has_fit_parameter(part, "sample_weight"):
+            raise ValueError(
+                f"{type(part).__name__} takes no `sample_weight`, so it cannot learn from weighted "
+                "rows. Leave the weights out, or use a classifier that takes them."
+            )

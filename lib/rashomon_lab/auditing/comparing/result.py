@@ -42,7 +42,8 @@ class Compared:
         """The figures of `summary.json`. Those that need labels come from the labelled rows."""
         table, decisions, y = self.table, self.votes.says_yes, self.table.labels
         rows, n_rows = Judged(table.units, y), decisions.shape[1]
-        found = findings.measure(decisions, rows, chosen=True) | findings.counts(decisions)
+        found = findings.measure(decisions, rows, chosen=True)
+        found |= findings.counts(decisions)
         del found["certified"]  # its test takes the models for random draws
         pairs, models = metrics.pairwise_disagreement(decisions), self._models()
         reference = table.baseline
@@ -128,7 +129,7 @@ class Compared:
     def _models(self) -> dict[str, dict[str, Any]]:
         table, decisions, y = self.table, self.votes.says_yes, self.table.labels
         columns = {
-            "threshold": np.where(table.scored, self.votes.thresholds, None),
+            "threshold": np.where(table.scored, self.votes.thresholds, np.array(None)),
             "positive_rate": metrics.positive_rate(decisions),
             "disagreement": metrics.model_disagreement(decisions),
         }

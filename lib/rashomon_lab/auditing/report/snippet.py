@@ -33,10 +33,19 @@ def training_code(audit: Result) -> str | None:
         together += ", sample_weight=table.weights[table.labelled].to_numpy()"
     lines = [f"from rashomon_lab import {', '.join(sorted(names))}", ""]
     lines += [f"table = {_call('read_table', _reading(audit))}", f"model = {model}"]
-    if users and users.as_given:
+    if users:
         X = f"X.drop(columns={users.left_out!r})" if users.left_out else "X"
         y = f"np.array({list(users.classes)!r})[table.y]"
-        lines = ["import numpy as np", *lines, f"features = {X}"]
+        given = repr(users.source) if users.source else "estimator"
+        if users.form != "given":
+            lines.insert(1, "from rashomon_lab.auditing import prepared")
+            lines.insert(-1, f"estimator, features = prepared({given}, table)")
+        else:
+            if users.source:
+                lines.insert(1, "from rashomon_lab.auditing.users import load_estimator")
+                lines.insert(-1, f"estimator = load_estimator({given})")
+            lines.append(f"features = {X}")
+        lines.insert(0, "import numpy as np")
         lines += [f"model.fit(features[table.labelled], {y}{together})"]
         return "\n".join([*lines, "decisions = model.predict(features)"])
     legend = f"  # 1 means {table.positive!r}" * (table.positive != "1")

@@ -172,6 +172,21 @@ def gap(found: dict[str, Any] | None, personal: bool = False) -> str:
     return said
 
 
+def given(audit: Result) -> str:
+    """Which columns the user's estimator got, and in what form."""
+    users = audit.design.users
+    assert users
+    if users.form == "given":
+        return f"Your {users.name} got your columns as they are, but for those with another role."
+    how = {
+        "plain": "with the types that pandas.read_csv gives, and text as text",
+        "read": "as the audit read them",
+        "encoded": "through our Encoder, since it takes no text or no gaps: numbers were "
+        "standardised, gaps filled and flagged, and categories one-hot coded",
+    }
+    return f"Your {users.name} got {listed(list(users.features.columns))}, {how[users.form]}."
+
+
 def reading(audit: Result) -> list[str]:
     """How many rows were read, and what became of the columns that are no plain features."""
     table, summary = audit.table, audit.summary
@@ -188,6 +203,8 @@ def reading(audit: Result) -> list[str]:
     for reason in dict.fromkeys(table.dropped.values()):
         names = [name for name, own in table.dropped.items() if own == reason]
         said.append(f"Dropped {listed(names)} ({reason}).")
+    if audit.design.users and audit.design.users.form != "given":
+        said.append(given(audit))
     if table.joined_by:
         said.append(f"Kept together the rows that {' or '.join(table.joined_by)}.")
     if table.merged:
