@@ -113,11 +113,12 @@ def test_the_same_data_and_seed_give_the_same_files_and_nothing_is_written_elsew
     elsewhere.mkdir()
     path = saved(tmp_path, export.encode("windows-1252"), "export.csv")
     places = ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "XDG_CACHE_HOME", "JOBLIB_TEMP_FOLDER")
+    own = {"PYTHONIOENCODING": "ascii", "MPLCONFIGDIR": str(tmp_path)}  # LightGBM 4.6 loads it
     options = ["--target", "DEFAULT", "--models", "2", "--jobs", "2", "--out", "../second"]
     subprocess.run(
         [sys.executable, "-m", "rashomon_lab", "audit", path, *options],
         cwd=elsewhere,
-        env=os.environ | dict.fromkeys(places, str(elsewhere)) | {"PYTHONIOENCODING": "ascii"},
+        env=os.environ | dict.fromkeys(places, str(elsewhere)) | own,
         check=True,
     )
     first, second = contents(tmp_path / "out"), contents(tmp_path / "second")
