@@ -124,7 +124,7 @@ def compare(
 ) -> Figure:
     """A figure of `dots`, with a panel for each of `columns` (name: axis label)."""
     height = 1.3 + records[by].nunique() * max(0.45, 0.2 + 0.13 * records["method"].nunique())
-    fig, axes = panels(1, len(columns), height, sharey=True, squeeze=False)
+    fig, axes = panels(1, len(columns), max(height, 2.6), sharey=True, squeeze=False)
     for ax, (column, label) in zip(axes[0], columns.items(), strict=True):
         dots(ax, records, column, paper, by, signed)
         ax.set_xlabel(label)

@@ -5,10 +5,9 @@ case an outcome, and `verdict` turns the outcomes into the claim's verdict. Reco
 `dataset`, `data`, `repetition`, and `method` where methods are compared.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
 from enum import StrEnum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,9 @@ from rashomon_lab.display import tables
 from rashomon_lab.display.prose import extent, listing
 
 UNSTATED_EFFECT = 0.1  # of the baseline: the size assumed where the paper gives only a direction
+# Another CPU rounds differently, which moves an interval a little. A case must survive a move of
+# this share of the interval's half-width, or it is open.
+ROUNDING = 0.5
 _KEYS = ["dataset", "data"]
 
 ByDataset: TypeAlias = float | Mapping[str, float] | pd.Series
@@ -69,11 +71,21 @@ def _each(values: ByDataset, cases: pd.DataFrame) -> list[float]:
     return [values[name] if given else values for name in cases["dataset"]]  # type: ignore
 
 
+def _margin(cases: pd.DataFrame) -> pd.Series:
+    return ROUNDING * (cases["high"] - cases["low"]) / 2
+
+
+def _firmly(judge: Callable[..., Outcome], cases: pd.DataFrame, *claimed: Any) -> list[Outcome]:
+    """Each case's outcome, or open if moving its interval by the margin would change that."""
+    moves = [sign * _margin(cases) for sign in (-1, 0, 1)]
+    tries = [map(judge, cases["low"] + move, cases["high"] + move, *claimed) for move in moves]
+    return [each[0] if len(set(each)) == 1 else Outcome.OPEN for each in zip(*tries, strict=True)]
+
+
 def _named(cases: pd.DataFrame, by: Sequence[str], label: str) -> pd.DataFrame:
     details = [", ".join([*map(str, row), *[label] * bool(label)]) for row in cases[[*by]].values]
-    names = [f"{data} [{d}]" if d else data for data, d in zip(cases["data"], details, strict=True)]
-    columns = [*_KEYS, "case", "mean", "low", "high", "repetitions", "paper", "outcome"]
-    return cases.assign(case=names)[columns]
+    columns = [*_KEYS, "detail", "mean", "low", "high", "baseline", "repetitions", "paper"]
+    return cases.assign(detail=details).reindex(columns=[*columns, "outcome"])
 
 
 def change(
@@ -95,12 +107,13 @@ def change(
     """
     keys = [*_KEYS, *by]
     cases = tables.paired(records, column, method, baseline, keys, across=across)
+    usual = records[records[across] == baseline].groupby(keys)[column].mean()
+    cases = cases.join(usual.rename("baseline"), on=keys)
     if effect is None:
-        usual = records[records[across] == baseline].groupby(keys)[column].mean().rename("usual")
-        effects = cases.join(usual, on=keys)["usual"].abs() * UNSTATED_EFFECT * (1 if rises else -1)
+        effects = cases["baseline"].abs() * UNSTATED_EFFECT * (1 if rises else -1)
     else:
         effects = pd.Series(_each(effect, cases), dtype=float)
-    outcomes = list(map(judge_change, cases["low"], cases["high"], effects))
+    outcomes = _firmly(judge_change, cases, effects)
     if "collapsed" in records:
         fallen = records[records[across] == method].groupby(keys)["collapsed"].any()
         outcomes = [
@@ -136,7 +149,7 @@ def level(
         else extent([a, b], "g")
         for a, b in zip(*ends, strict=True)
     ]
-    outcomes = list(map(judge_level, cases["low"], cases["high"], *ends))
+    outcomes = _firmly(judge_level, cases, *ends)
     return _named(cases.assign(paper=stated, outcome=outcomes), by, label)
 
 
@@ -145,119 +158,68 @@ def is_stand_in(cases: pd.DataFrame) -> pd.Series:
     return cases["data"].astype(str).str.endswith("(stand-in)")
 
 
-def verdict(cases: pd.DataFrame, corrected: pd.DataFrame | None = None) -> Verdict:
-    """The verdict on a claim. `corrected` holds its cases under a stated correction."""
+def verdict(cases: pd.DataFrame) -> Verdict:
+    """The verdict on a claim. It holds in part only if at least half of its cases agree."""
     outcomes = cases.loc[~is_stand_in(cases), "outcome"]
-    agrees = outcomes == Outcome.AGREES
-    if agrees.any() and agrees.all():
-        return Verdict.HOLDS
-    if corrected is not None and verdict(corrected) == Verdict.HOLDS:
-        return Verdict.CORRECTED
-    if agrees.any():
-        return Verdict.IN_PART
-    return Verdict.INCONCLUSIVE if (outcomes == Outcome.OPEN).all() else Verdict.NOT_REPRODUCED
+    agree = (outcomes == Outcome.AGREES).sum()
+    against = outcomes.isin([Outcome.DISAGREES, Outcome.COLLAPSED]).sum()
+    if agree and 2 * agree >= len(outcomes):
+        return Verdict.HOLDS if agree == len(outcomes) else Verdict.IN_PART
+    return Verdict.NOT_REPRODUCED if against > agree else Verdict.INCONCLUSIVE
 
 
-def tally(cases: pd.DataFrame) -> str:
-    """Which cases had which outcome, in words, with stand-ins apart."""
-
-    def part(own: pd.DataFrame) -> list[str]:
-        counts, groups = own["data"].value_counts(), []
-        for outcome in Outcome:
-            found = own[own["outcome"] == outcome]
-            whole = found["data"].map(found["data"].value_counts()) == found["data"].map(counts)
-            if len(found):
-                groups.append(f"{outcome} on {listing(found['data'].where(whole, found['case']))}")
-        return groups
-
-    apart = is_stand_in(cases)
-    text = "; ".join(part(cases[~apart])) or "no case that can decide it"
-    aside = f" Apart: {'; '.join(part(cases[apart]))}." if apart.any() else ""
-    return f"{text[0].upper()}{text[1:]}.{aside}"
+def where(cases: pd.DataFrame, chosen: pd.Series) -> str:
+    """The datasets of the `chosen` cases, with details where only some of a dataset's are meant."""
+    whole, partly = [], []
+    for data, own in cases[chosen].groupby("data", sort=False):
+        if len(own) == (cases["data"] == data).sum():
+            whole.append(data)
+        else:
+            partly.append(f"{data} with {listing(own['detail'])}")
+    return " and on ".join([listing(whole)] * bool(whole or not partly) + partly)
 
 
-def _words(quantity: str, cases: pd.DataFrame) -> str:
-    """A few cases are spelt out with their intervals. Many are given as a range and a tally."""
-    means = cases.loc[~is_stand_in(cases), "mean"].dropna()
-    if not quantity:
-        return tally(cases)
-    spec = "z.4f" if means.abs().max() < 0.1 else "z.3f"
-    if len(cases) not in (1, 2) or len(means) < len(cases):
-        return f"{quantity}: {extent(means, spec)}. {tally(cases)}"
-    each = zip(tables.spans(cases, spec), cases["case"], cases["outcome"], strict=True)
-    return f"{quantity}: {'; '.join(f'{v} on {case}, {outcome}' for v, case, outcome in each)}."
+def agreeing(cases: pd.DataFrame) -> str:
+    """Where the claim is borne out, in words. Stand-ins are left out, as in all these sentences."""
+    cases = cases[~is_stand_in(cases)]
+    return where(cases, cases["outcome"] == Outcome.AGREES)
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One row of the verdict table. `notebook` is the name of the one that shows the evidence."""
+def compared(cases: pd.DataFrame) -> str:
+    """The cases of a `change` in words: "30% lower on A, and about the same on B".
 
-    place: str
-    claim: str
-    found: str
-    verdict: Verdict
-    notebook: str
-    cases: pd.DataFrame | None = None
-
-    @classmethod
-    def measured(
-        cls,
-        place: str,
-        claim: str,
-        notebook: str,
-        quantity: str,
-        cases: pd.DataFrame,
-        corrected: pd.DataFrame | None = None,
-        correction: str = "",
-    ) -> "Finding":
-        """A finding whose words and verdict both come from its cases. `quantity` names them."""
-        finding = cls(
-            place, claim, _words(quantity, cases), verdict(cases, corrected), notebook, cases
-        )
-        return finding if corrected is None else finding.beside(correction, corrected)
-
-    def beside(self, name: str, cases: pd.DataFrame) -> "Finding":
-        """The same verdict, with another reading of the claim reported next to it."""
-        both = pd.concat([self.cases, cases.assign(case=[f"{c}: {name}" for c in cases["case"]])])
-        return replace(self, found=f"{self.found} {_words(name, cases)}", cases=both)
-
-    def with_caveat(self, caveat: str) -> "Finding":
-        """Add what a reader must know. A claim that held now holds with that correction."""
-        result = Verdict.CORRECTED if self.verdict == Verdict.HOLDS else self.verdict
-        return replace(self, found=f"{self.found} {caveat}", verdict=result)
-
-    def __str__(self) -> str:
-        return f"**{self.place}: {self.verdict}.** *{self.claim}* {self.found}"
-
-
-def table(findings: Sequence[Finding]) -> pd.DataFrame:
-    """A row for each finding, with a link that starts at the repository's root."""
-    rows = [
-        (
-            f.place,
-            f.claim,
-            f.found,
-            str(f.verdict),
-            f"[{f.notebook[:2]}](notebooks/{f.notebook}.ipynb)",
-        )
-        for f in findings
-    ]
-    return pd.DataFrame(
-        rows, columns=["Place", "The paper says", "We found", "Verdict", "Evidence"]
-    )
-
-
-def case_table(findings: Sequence[Finding]) -> pd.DataFrame:
-    """A row for each case behind the measured findings."""
-    cases = pd.concat(
-        f.cases.assign(claim=f"{f.place}: {f.claim}") for f in findings if f.cases is not None
-    )
-    columns = {
-        "Claim": cases["claim"].tolist(),
-        "Case": cases["case"].tolist(),
-        "Ours (95% interval)": tables.spans(cases, "z.4f"),
-        "Paper": cases["paper"].tolist(),
-        "Repetitions": cases["repetitions"].tolist(),
-        "Outcome": cases["outcome"].map(str).tolist(),
+    "About the same" rules out the paper's effect, and "not clearly different" does not.
+    """
+    cases = cases[~is_stand_in(cases)].reset_index(drop=True)
+    sound = cases["outcome"] != Outcome.COLLAPSED
+    lower = sound & (cases["high"] + _margin(cases) < 0)
+    higher = sound & (cases["low"] - _margin(cases) > 0)
+    same = ~lower & ~higher & (cases["outcome"] == Outcome.DISAGREES)
+    share = (cases["mean"] / cases["baseline"]).where(cases["baseline"] > 0)
+    fall, rise = -share[lower], share[higher]
+    groups = {
+        f"{extent(fall, '.0%')} lower" if fall.notna().all() else "lower": lower,
+        f"{extent(1 + rise, '.1f')} times as high" if rise.notna().all() else "higher": higher,
+        "about the same": same,
+        "not clearly different": sound & ~lower & ~higher & ~same,
     }
-    return pd.DataFrame(columns)
+    parts = [f"{how} on {where(cases, at)}" for how, at in groups.items() if at.any()]
+    *most, last = parts or ["not measured on any of the paper's datasets"]
+    words = f"{', '.join(most)}, and {last}" if most else last
+    if sound.all():
+        return words
+    fallen = f"{where(cases, ~sound)} the models give nearly everyone the same answer"
+    return f"{words}. On {fallen}" if parts else f"beside the point: on {fallen}"
+
+
+def counted(cases: pd.DataFrame, noun: str = "cases") -> str:
+    """The cases of a `level` in words: "Of 12 cells, 1 matches, 9 miss and 2 are too close..."."""
+    outcomes = cases.loc[~is_stand_in(cases), "outcome"]
+    words = {
+        Outcome.AGREES: ("matches", "match"),
+        Outcome.DISAGREES: ("misses", "miss"),
+        Outcome.OPEN: ("is too close to call", "are too close to call"),
+    }
+    counts = {outcome: (outcomes == outcome).sum() for outcome in words}
+    parts = (f"{n} {words[outcome][int(n > 1)]}" for outcome, n in counts.items() if n)
+    return f"Of {len(outcomes)} {noun}, {listing(parts, 'none can be judged')}."

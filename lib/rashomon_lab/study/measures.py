@@ -62,17 +62,10 @@ def summary(
 
 def threshold_curve(models: ModelSet, split: Split, gamma: float = 0.05) -> Rows:
     """Ambiguity, accuracy, recall and concentration when all models share each threshold."""
-    grid, y = thresholds.GRID, split.y_test
-    hits, rejections = np.mean([thresholds.correct_counts(h, y) for h in models.scores], axis=0)
-    ambiguity, worst_case = metrics.ambiguity_curve(models.scores, grid)
-    columns = {
-        "threshold": grid,
-        "ambiguity": ambiguity,
-        "worst_case": worst_case,
-        "accuracy": (hits + rejections) / len(y),
-        "recall": hits / y.sum(),
-        "concentration": metrics.concentration(models.scores, grid, gamma),
-    }
+    swept = metrics.sweep(models.scores, split.y_test)
+    kept = ("threshold", "ambiguity", "worst_case", "accuracy", "recall")
+    columns = {name: swept[name] for name in kept}
+    columns["concentration"] = metrics.concentration(models.scores, swept["threshold"], gamma)
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
