@@ -165,6 +165,13 @@ def test_other_refusals(table):
             compare(*arguments)
 
 
+def test_a_file_with_no_header_loses_no_row_in_silence(table, tmp_path):
+    for scores in (table[MODELS], 1 * (table[MODELS] > 0.5)):
+        scores.to_csv(tmp_path / "a.csv", header=False, index=False)
+        with pytest.raises(ValueError, match="header"):
+            compare(tmp_path / "a.csv")
+
+
 def test_a_column_that_only_could_be_a_model_is_named_first(table):
     scores, bad = table[MODELS], table.default == "bad"
     assert "taken for a model" not in repr(compare(scores, bad))

@@ -12,6 +12,7 @@ HOMES = {
     "audit": "audit_speed",
     "truth": "audit_truth",
     "reading": "reading_speed",
+    "compare": "compare_speed",
 }
 
 

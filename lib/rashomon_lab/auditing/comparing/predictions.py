@@ -1,6 +1,7 @@
 """Read a table of predictions, with the reader that reads an audit's table."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from rashomon_lab.reading.schema import carried_rules
 from rashomon_lab.reading.text import NO_VALUE, as_text, find_column, matching, quoted
 
 _TURNED = 50  # an array with more columns than this, and than rows, has a row for each model
+_ANSWER = re.compile(r"(?i)([01]([.,]\d+)?(e-\d+)?|true|false)( \(\d+\))?")
 
 
 @dataclass(repr=False)
@@ -81,6 +83,11 @@ def read_predictions(
     columns = {str(name): cells for name, cells in frame.items() if name not in roles.options}
     dropped |= {name: "a saved index" for name in columns if _is_index(columns[name])}
     columns = {name: cells for name, cells in columns.items() if name not in dropped}
+    if is_file and columns and all(map(_ANSWER.fullmatch, columns)) and [*columns] != ["0", "1"]:
+        raise ValueError(
+            f"The file seems to have no header: its first row holds {quoted(columns, 3)}. Add a "
+            "first row with a name for each model, such as m1 and m2."
+        )
     labels = None if outcome is None else read_labels(outcome, positive)
     if labels and not labels.positive:
         raise ValueError(f"The target has {len(labels.classes)} classes. Name one with --positive.")
