@@ -28,9 +28,9 @@ def training_code(audit: Result) -> str | None:
         cut = [f"{name}={getattr(chosen, name)!r}" for name in ("flag_rate", "pos_label", "cv")]
         model = _call(names[-1], [model, *cut])
 
-    together = ", groups=table.together" * bool(table.joined_by and wrapped)
+    more = ["groups=table.together"] * bool(table.joined_by and wrapped)
     if table.weights is not None:
-        together += ", sample_weight=table.weights[table.labelled].to_numpy()"
+        more.append("sample_weight=table.weights[table.labelled].to_numpy()")
     lines = [f"from rashomon_lab import {', '.join(sorted(names))}", ""]
     lines += [f"table = {_call('read_table', _reading(audit))}", f"model = {model}"]
     if users:
@@ -46,10 +46,10 @@ def training_code(audit: Result) -> str | None:
                 lines.insert(-1, f"estimator = load_estimator({given})")
             lines.append(f"features = {X}")
         lines.insert(0, "import numpy as np")
-        lines += [f"model.fit(features[table.labelled], {y}{together})"]
+        lines += [_call("model.fit", ["features[table.labelled]", y, *more])]
         return "\n".join([*lines, "decisions = model.predict(features)"])
     legend = f"  # 1 means {table.positive!r}" * (table.positive != "1")
-    lines += [f"model.fit(table.X, table.y{together})"]
+    lines += [_call("model.fit", ["table.X", "table.y", *more])]
     return "\n".join([*lines, f"decisions = model.predict(table.features){legend}"])
 
 

@@ -135,6 +135,8 @@ def further(audit: Result) -> list[str]:
     """What a routine refresh changes, and what the new rows get."""
     summary, said = audit.summary, []
     standard = summary["methods"]["standard"]
+    if summary["weight"]:
+        said.append(f"In these shares, each row counts as much as its “{summary['weight']}”.")
     if "refresh" in standard:
         said.append(
             "A routine refresh, which keeps the rows and adds a tenth more, changes about "
@@ -142,10 +144,14 @@ def further(audit: Result) -> list[str]:
         )
     if summary["predicted"]:
         new = summary["predicted"]["standard"]
+        before = (
+            audit.votes["standard"].says_yes[:, audit.measured].mean()
+        )  # new rows are unweighted
         said.append(
             f"Of the {summary['n_predicted']:,} new rows, {_named(audit, 'standard')} flags "
-            f"{percent(new['positive_rate'])}, against {percent(standard['positive_rate'])} of the "
-            f"audited ones. Retraining changes about {per_thousand(new['ambiguity'])} in 1,000."
+            f"{percent(new['positive_rate'])}, against {percent(before)} of the audited ones"
+            f"{', both unweighted' * bool(summary['weight'])}. "
+            f"Retraining changes about {per_thousand(new['ambiguity'])} in 1,000."
         )
     return said
 
