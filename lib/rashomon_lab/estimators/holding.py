@@ -14,10 +14,10 @@ from sklearn.linear_model import LogisticRegression
 from rashomon_lab.sampling import take
 from rashomon_lab.trainers.own import Own
 
-# A model of all rows errs less than one of two thirds of them, which is the one that is measured.
-CREDIT = 0.9
-# Standard errors by which a retrain leads where the credit starts to go, and where it is gone.
-ALARM = (1.5, 2.5)
+# These were set on `experiments.public.DEVELOPMENT`.
+CREDIT = 0.75  # a retrain on all rows errs less than the one on half of them, which is measured
+ALARM = (1, 2)  # a retrain's lead, in standard errors, at which the credit starts to go and is gone
+SLIGHT = (0.005, 0.01)  # no lead at all: this much accuracy, or this share of the squared error
 LATEST = 1 / 3  # the share of rows that are looked at apart, in case only they are new
 
 
@@ -31,6 +31,8 @@ class HeldOut(NamedTuple):
 
     scores: np.ndarray  # (n_rows, n_recipes) in [0, 1]
     plain: np.ndarray  # (n_rows,): whether a plain retrain says yes
+    earlier: np.ndarray  # (n_rows,): whether the earlier model does, which may have seen them
+    earlier_scores: np.ndarray | None  # (n_rows,) in [0, 1], if it gives any
     y: np.ndarray  # (n_rows,) of 0 and 1
     weights: np.ndarray  # (n_rows,) with a mean of 1
 
@@ -77,6 +79,8 @@ class Hold:
 
     def decide(self, X: Any) -> np.ndarray:
         """(n_rows,): whether each row gets a yes. `before` is asked about held rows only."""
+        if self.margin == np.inf and isinstance(self.before, Hold):
+            return self.before.decide(X)
         gap = self.judge.logits(X) - self.cut
         says_yes, held = gap > 0, np.flatnonzero(abs(gap) < self.margin)
         if len(held) and self.before is not None:
@@ -95,14 +99,30 @@ def matching_cut(logits: np.ndarray, rows: HeldOut) -> float:
     return float(cuts[np.argmin(abs(below - rows.weights @ ~rows.plain))])
 
 
-def alarm(earlier: np.ndarray, rows: HeldOut) -> float:
-    """From 0 to 1: how clearly the labels show that a plain retrain beats the earlier decisions.
+def alarm(rows: HeldOut) -> float:
+    """From 0 to 1: how clearly the labels show that a plain retrain beats the earlier model.
 
     Rows that the earlier model has seen flatter it. So the labels can convict it, but not clear it.
+    Scores show a change sooner than decisions do.
     """
-    lead = rows.weights * (1.0 * (rows.plain == rows.y) - (earlier == rows.y))
-    parts = (lead, lead[int((1 - LATEST) * len(lead)) :])
-    return float(np.interp(max(own.sum() / np.sqrt(own @ own + 1) for own in parts), ALARM, (0, 1)))
+    leads = []
+    for part in (slice(None), slice(int((1 - LATEST) * len(rows.y)), None)):
+        y, weights = rows.y[part], rows.weights[part]
+        plain, earlier = (1.0 * (own[part] == y) for own in (rows.plain, rows.earlier))
+        leads.append(weights * (plain - earlier - SLIGHT[0]))
+        if rows.earlier_scores is not None:
+            both = (rows.scores[part, 0], rows.earlier_scores[part])
+            plain, earlier = (_unexplained(own, y, weights) for own in both)
+            leads.append(weights * (earlier - (1 + SLIGHT[1]) * plain))
+    clearest = max(lead.sum() / np.sqrt(lead @ lead + 0.05) for lead in leads)
+    return float(np.interp(clearest, ALARM, (0, 1)))
+
+
+def _unexplained(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Squared errors about the best rising line, so that the scale of the scores plays no part."""
+    scores, y = (own - np.average(own, weights=weights) for own in (scores, y))
+    slope = max(0, weights @ (scores * y)) / (weights @ scores**2 + 1e-12)
+    return np.asarray((y - slope * scores) ** 2)
 
 
 def widest_margin(gaps: np.ndarray, costs: np.ndarray, budget: float) -> float:
@@ -112,19 +132,17 @@ def widest_margin(gaps: np.ndarray, costs: np.ndarray, budget: float) -> float:
     return float(np.append(gaps[order], np.inf)[affordable])
 
 
-def choose_margin(
-    logits: np.ndarray, cut: float, earlier: np.ndarray, rows: HeldOut, tolerance: float
-) -> float:
-    """The margin at which holding the `earlier` decisions costs `tolerance` more than a retrain.
+def choose_margin(logits: np.ndarray, cut: float, rows: HeldOut, tolerance: float) -> float:
+    """The margin at which holding the earlier decisions costs `tolerance` more than a retrain.
 
     A plain retrain also departs from the judge, and what that costs is a credit to the update.
     After a full alarm the judge may be averaging two worlds, so a held row counts as an error.
     """
     says_yes, share = logits > cut, rows.weights / len(logits)
     gain = 2 * abs(expit(logits) - expit(cut)) * share
-    calm = 1 - alarm(earlier, rows)
+    calm = 1 - alarm(rows)
     credit = CREDIT * calm * gain[rows.plain != says_yes].sum()
-    costs = (gain if calm else share) * (earlier != says_yes)
+    costs = (gain if calm else share) * (rows.earlier != says_yes)
     return widest_margin(abs(logits - cut), costs, credit + tolerance)
 
 
