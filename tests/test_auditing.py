@@ -281,6 +281,7 @@ def test_networks_are_audited_too():
     ("options", "message"),
     [
         ({"n_models": 1}, "2 or more"),
+        ({"n_models": 10**6}, "at most 200,000"),
         ({"threshold": 0.5, "flag_rate": 0.1}, "only one"),
         ({"flag_rate": 5}, "between 0 and 1"),
         ({"model": "forest"}, "'lightgbm', 'mlp'"),

@@ -140,7 +140,7 @@ def test_the_lock_pins_every_requirement_and_names_no_source():
     extras = dict(PROJECT["optional-dependencies"])
     # The public tables are large and few need them, so they are pinned where they are named.
     assert all("==" in requirement for requirement in extras.pop("tables"))
-    del extras["boosters"]  # only to test that users' own copies work
+    del extras["boosters"], extras["benchmarks"]  # users' own models, and peers to race
     wanted = [*PROJECT["dependencies"], *sum(extras.values(), [])]
     for requirement in map(Requirement, wanted):
         if requirement.name != PROJECT["name"]:

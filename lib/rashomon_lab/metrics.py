@@ -167,7 +167,8 @@ def ambiguity_interval(
     The rows count as fixed unless `new_rows` adds their sampling error, in which rows with the
     same number in `units` (n_samples,) count as one draw. `weights` says how much each row counts.
     If all models trained on parts of one table, `new_table` adds the luck of that table, which they
-    share. No jackknife can see it. In simulations it was about that of the rows plus ten models.
+    share. No jackknife can see it. The rows' luck again, plus that of three models, covered it in
+    simulations. Single trees needed that much, and other learners less.
 
     There is no interval for fewer than three models, or when all disagreement is due to one of
     them. Rare failed runs make the interval too narrow, so look at `model_disagreement` as well.
@@ -190,7 +191,7 @@ def ambiguity_interval(
     without = _over_classes(pairs_without_each, decisions)  # their divisor cancels in the log
     if without.min() <= 0:
         return Interval(estimate, np.nan, np.nan)
-    variance = (m - 1) * np.log(without).var() * (1 + new_table * m / 10)
+    variance = (m - 1) * np.log(without).var() * (1 + new_table * m / 3)
     if new_rows or new_table:
         excess = counts * (by_row - estimate)
         draws = excess if units is None else np.bincount(np.asarray(units), excess)

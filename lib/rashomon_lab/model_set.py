@@ -1,6 +1,6 @@
 """The paper's empirical Rashomon set: what the runs of one procedure say about the test rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 
 from rashomon_lab import metrics
 from rashomon_lab._support.arrays import as_offsets, repeated
-
-Rule = Callable[[np.ndarray, np.ndarray], Any]
+from rashomon_lab.thresholds import Rule
 
 
 class Validation(NamedTuple):

@@ -71,6 +71,34 @@ def architectures(device="cpu"):
     show(f"Nine architectures on {device} (ms per model and epoch)", map(with_ratios, rows))
 
 
+def fastest():
+    """Table 3's architectures against JAX and `torch.func.vmap`, on one core."""
+    import jax_peers
+
+    PEERS.update(jax_peers.PEERS)
+    data, rows = table(39_000, 71), []
+    for hidden, layers in product((32, 64, 128), (1, 2, 3)):
+        shape = {"hidden": hidden, "layers": layers}
+        for trainer in (ours, PEERS["vmap"], *jax_peers.PEERS.values()):  # imports and compiling
+            trainer(
+                *(data if trainer in jax_peers.PEERS.values() else table(1000, 10)),
+                10,
+                "cpu",
+                epochs=1,
+                **shape,
+            )
+        row = compare(
+            data, peers=["vmap", *jax_peers.PEERS], rounds=1, floor=True, epochs=3, **shape
+        )
+        rows.append({"network": f"{layers} × {hidden}", **row})
+    means = {name: np.mean([row[name] for row in rows]) for name in list(rows[0])[1:]}
+    rows.append({"network": "mean", **means})
+    show(
+        "Nine architectures against the fastest peers (ms per model and epoch)",
+        map(with_ratios, rows),
+    )
+
+
 def sizes(device="cpu"):
     """Ten default models on small and large, narrow and wide tables."""
     warm_up(device)

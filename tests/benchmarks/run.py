@@ -7,7 +7,7 @@ import platform
 from importlib import import_module
 
 HOMES = {
-    **dict.fromkeys(("architectures", "sizes", "single", "tuning"), "network_speed"),
+    **dict.fromkeys(("architectures", "sizes", "single", "tuning", "fastest"), "network_speed"),
     **dict.fromkeys(("boosters", "workers", "sweep", "large"), "scale_speed"),
     "audit": "audit_speed",
     "truth": "audit_truth",
@@ -18,7 +18,9 @@ HOMES = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(HOMES)}; all by default")
+    parser.add_argument(
+        "names", nargs="*", help=f"any of {', '.join(HOMES)}; by default all but fastest"
+    )
     parser.add_argument("--device", default="cpu", help="for architectures, sizes and single")
     parser.add_argument("--data-dir", default="", help="further datasets, for large and truth")
     arguments = parser.parse_args()
@@ -27,12 +29,14 @@ def main():
     # Everyone gets one thread. The libraries read this when they load.
     for library in ("OMP", "MKL", "OPENBLAS"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    if "fastest" in arguments.names and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])  # JAX takes every core it may use
     import torch
     from threadpoolctl import threadpool_info
 
     kernels = {pool.get("architecture") for pool in threadpool_info()} - {None}
     print(f"{platform.system()} {platform.machine()}, torch {torch.__version__}, BLAS {kernels}")
-    for name in arguments.names or HOMES:
+    for name in arguments.names or [name for name in HOMES if name != "fastest"]:
         benchmark = getattr(import_module(HOMES[name]), "main" if name == "audit" else name)
         wanted = inspect.signature(benchmark).parameters
         benchmark(**{key: value for key, value in vars(arguments).items() if key in wanted})

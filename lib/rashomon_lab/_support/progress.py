@@ -12,7 +12,8 @@ _LOG_LINE = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}]\n"
 def bar(total: int | None, description: str, **options: Any) -> Any:
     """A tqdm bar that appears after two seconds and removes itself when closed.
 
-    In a batch run's kernel it is drawn on the runner's terminal. A log file gets a line a minute.
+    In a batch run's kernel it is drawn on the runner's terminal. A log file gets its first
+    line after 15 seconds, and then one a minute.
     """
     from tqdm import tqdm
 
@@ -22,6 +23,9 @@ def bar(total: int | None, description: str, **options: Any) -> Any:
 
         return auto.tqdm(**style | options)
     style |= {"file": sys.__stderr__, "ncols": shutil.get_terminal_size().columns - 1, "nrows": 20}
-    if not (sys.__stderr__ and sys.__stderr__.isatty()):
-        style |= {"bar_format": _LOG_LINE, "delay": 60, "mininterval": 60, "maxinterval": 600}
-    return tqdm(**style | options)
+    if sys.__stderr__ and sys.__stderr__.isatty():
+        return tqdm(**style | options)
+    style |= {"bar_format": _LOG_LINE, "delay": 15, "mininterval": 60, "maxinterval": 600}
+    log = tqdm(**style | {"smoothing": 0} | options)
+    log.last_print_t -= 60  # so that the first estimate need not wait its minute
+    return log

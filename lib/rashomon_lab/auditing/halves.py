@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rashomon_lab import sampling
+from rashomon_lab._support import progress
 from rashomon_lab._support.arrays import as_weights
 from rashomon_lab.reading import Table
 
 N_PARTS = 5
+MOST_VOTES = 100_000_000  # which take about 5 GB
 MIN_PER_CLASS = 10
 TOO_EARLY = (0.4, 0.6, 0.8)  # the shares of rows that lie before each period that is judged
 _PER_HALF = 4  # of each class, so that a model can still set a fifth aside
@@ -42,6 +44,11 @@ class Halves:
     ) -> None:
         self.n_models, self.seed = n_models, seed
         self.y = np.append(table.labels, np.full(n_new, -1, np.int8))
+        if n_models * len(self.y) > MOST_VOTES:
+            raise ValueError(
+                f"{n_models:,} models would cast more than {MOST_VOTES:,} votes on these rows. "
+                f"Ask for at most {MOST_VOTES // len(self.y):,} (--models)."
+            )
         self.times = None if times is None else np.append(times, np.full(n_new, np.inf))
         labelled = np.flatnonzero(table.labelled)
         self.units = np.full(len(self.y), -1)
@@ -60,8 +67,10 @@ class Halves:
         self.part[labelled] = sampling.folds(self.data, labelled, N_PARTS, rng)
         self.age = rng.random(len(labelled))[self.units] if self.times is None else self.times
         self.side = np.ones((n_models, len(self.y)), dtype=bool)
-        for side in self.side:
-            side[labelled] = self._draw(labelled, rng)
+        with progress.bar(n_models, "Drawing halves") as bar:
+            for side in self.side:
+                side[labelled] = self._draw(labelled, rng)
+                bar.update()
 
     @property
     def judged(self) -> np.ndarray:

@@ -140,7 +140,7 @@ def _mark(cells: list[str], seed: int, seconds: float, halt: Event) -> dict[str,
         if halt.is_set() or len(marks) == len(tasks):
             break
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            job = marking.Job(cells, seed, f"{scratch}/log", os.getpid(), marks, stopped)
+            job = marking.Order(cells, seed, f"{scratch}/log", os.getpid(), marks, stopped)
             why, entries = _supervise(job, Path(scratch), seconds, halt)
         marks |= {entry["task"]: str(entry["fault"]) for entry in entries if "task" in entry}
         steps = [entry["step"] for entry in entries if "step" in entry]
@@ -152,7 +152,7 @@ def _mark(cells: list[str], seed: int, seconds: float, halt: Event) -> dict[str,
 
 
 def _supervise(
-    job: marking.Job, scratch: Path, seconds: float, halt: Event
+    job: marking.Order, scratch: Path, seconds: float, halt: Event
 ) -> tuple[str, list[dict[str, Any]]]:
     """Run the job until it ends or must be ended. Returns why, if that was early, and its log."""
     log, work = Path(job.log), scratch / "work"

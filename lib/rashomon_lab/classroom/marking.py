@@ -2,7 +2,7 @@
 
     python -m rashomon_lab.classroom.marking JOB
 
-JOB is a JSON file of the fields of `Job`. Each step and each mark is appended to a log, so the
+JOB is a JSON file of the fields of `Order`. Each step and each mark is appended to a log, so the
 grader knows what was finished and what was running when it had to end the process.
 """
 
@@ -26,18 +26,18 @@ from rashomon_lab.classroom.handouts import SOLUTIONS
 _MODULE = re.compile(r"^from rashomon_lab\.classroom\.checks import (\w+) as check", re.MULTILINE)
 
 
-class Task(NamedTuple):
+class Question(NamedTuple):
     call: str  # the line that checks it
     solution: str  # the code that defines its function, if it asks for one
 
 
 class Exercise(NamedTuple):
     name: str
-    tasks: dict[str, Task]  # by the name of its check
+    tasks: dict[str, Question]  # by the name of its check
 
 
 @dataclass
-class Job:
+class Order:
     cells: list[str]
     seed: int
     log: str
@@ -65,12 +65,12 @@ def exercises() -> dict[str | None, Exercise]:
         for cell in cells:
             if call := re.search(r"^check\.(\w+)\(.*", cell, re.MULTILINE):
                 solution = cell[: call.start()] if cell.startswith("def ") else ""
-                tasks[call[1]] = Task(call[0], solution)
+                tasks[call[1]] = Question(call[0], solution)
         found[module_of(cells)] = Exercise(path.stem, tasks)
     return found
 
 
-def _steps(cells: list[str], tasks: dict[str, Task]) -> Iterator[int | str]:
+def _steps(cells: list[str], tasks: dict[str, Question]) -> Iterator[int | str]:
     """Each cell by its position, and each task after the last cell that checks it."""
     last = {
         name: k
@@ -86,7 +86,7 @@ def _fault(error: BaseException) -> str:
     return str(error) if isinstance(error, NotYet) else f"{type(error).__name__}: {error}"
 
 
-def run(job: Job, note: Callable[..., None]) -> None:
+def run(job: Order, note: Callable[..., None]) -> None:
     """A task is right if it passes its check on the usual cases and on those of the job's seed.
 
     Otherwise the solution's function replaces the student's, so that a mistake costs one mark.
@@ -133,7 +133,7 @@ def run(job: Job, note: Callable[..., None]) -> None:
 
 
 if __name__ == "__main__":
-    job = Job(**json.loads(Path(sys.argv[1]).read_bytes()))
+    job = Order(**json.loads(Path(sys.argv[1]).read_bytes()))
     die_with(job.grader)
     with Path(job.log).open("a", encoding="utf-8", buffering=1) as log:
         run(job, lambda **entry: print(json.dumps(entry), file=log))

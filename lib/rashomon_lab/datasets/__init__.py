@@ -16,7 +16,7 @@ import pandas as pd
 
 from rashomon_lab._support.files import digest
 from rashomon_lab._support.wording import suggest
-from rashomon_lab.datasets.catalog import CATALOG, Entry, Rows, Source
+from rashomon_lab.datasets.catalog import CATALOG, Contents, Entry, Source
 from rashomon_lab.datasets.download import address, download_folder, fetch, root_cause
 
 BUNDLED = Path(__file__).parent / "bundled"
@@ -162,7 +162,7 @@ def _find(name: str, folders: list[Path]) -> tuple[Source, Path] | None:
     return next(((source, path) for source, path in places if path.is_file()), None)
 
 
-def _read(source: Source, path: Path) -> Rows:
+def _read(source: Source, path: Path) -> Contents:
     rows = source.read(path)
     if (count := len(rows.y) + rows.dropped) < source.rows:
         raise ValueError(
@@ -174,7 +174,7 @@ def _read(source: Source, path: Path) -> Rows:
     return rows
 
 
-def _open(source: Source, path: Path) -> tuple[Source, Rows]:
+def _open(source: Source, path: Path) -> tuple[Source, Contents]:
     try:
         return source, _read(source, path)
     except _UNREADABLE as error:
@@ -183,7 +183,7 @@ def _open(source: Source, path: Path) -> tuple[Source, Rows]:
         ) from error
 
 
-def _download(name: str, data_dir: str | Path | None, allowed: bool) -> tuple[Source, Rows]:
+def _download(name: str, data_dir: str | Path | None, allowed: bool) -> tuple[Source, Contents]:
     source = _entry(name).sources[0]
     by_hand = f"save {source.url or 'a copy'} as {Path(data_dir or 'DIR', source.file)}"
     by_hand += "" if data_dir else " and pass --data-dir DIR"

@@ -17,7 +17,7 @@ SAMPLE = 50_000
 AGE_BANDS = {"under 25": 24, "25 to 39": 39, "40 to 59": 59, "60 and over": np.inf}
 
 
-class Rows(NamedTuple):
+class Contents(NamedTuple):
     """Features (categories have a non-numeric dtype), boolean labels and groups, row for row."""
 
     X: pd.DataFrame
@@ -34,7 +34,7 @@ class Source:
     """
 
     file: str
-    read: Callable[[Path], Rows]
+    read: Callable[[Path], Contents]
     variant: str = "official"
     url: str | None = None
     rows: int = 0
@@ -69,7 +69,7 @@ def _typed(table: pd.DataFrame, numbers: Sequence[str]) -> pd.DataFrame:
     )
 
 
-def _taiwan(path: Path) -> Rows:
+def _taiwan(path: Path) -> Contents:
     table = pd.read_csv(path).drop(columns="ID")
     y = table.pop("default payment next month") == 1
     groups = {
@@ -77,10 +77,10 @@ def _taiwan(path: Path) -> Rows:
         "age": _bands(table["AGE"], AGE_BANDS),
     }
     numbers = [name for name in table if name not in ("SEX", "EDUCATION", "MARRIAGE")]
-    return Rows(_typed(table, numbers), y, groups)
+    return Contents(_typed(table, numbers), y, groups)
 
 
-def _adult(path: Path, positive: Sequence[str] = (">50K", ">50K.")) -> Rows:
+def _adult(path: Path, positive: Sequence[str] = (">50K", ">50K.")) -> Contents:
     """Join UCI's two files. Labels in the second end in a full stop; "?" stays a level."""
     names = [
         "age", "workclass", "fnlwgt", "education", "education-num", "marital-status",
@@ -92,10 +92,12 @@ def _adult(path: Path, positive: Sequence[str] = (">50K", ">50K.")) -> Rows:
     table = pd.concat(parts, ignore_index=True).drop(columns=["fnlwgt", "education-num"])
     y = table.pop("income").isin(positive)
     groups = {"sex": table["sex"], "race": table["race"], "age": _bands(table["age"], AGE_BANDS)}
-    return Rows(_typed(table, ["age", "capital-gain", "capital-loss", "hours-per-week"]), y, groups)
+    return Contents(
+        _typed(table, ["age", "capital-gain", "capital-loss", "hours-per-week"]), y, groups
+    )
 
 
-def _bank(path: Path, drop: Sequence[str] = ("month", "day", "duration")) -> Rows:
+def _bank(path: Path, drop: Sequence[str] = ("month", "day", "duration")) -> Contents:
     """Read `bank-full.csv`, bare or in either of UCI's nested archives.
 
     `duration` is known only once the call has ended, so by default it is no feature.
@@ -110,7 +112,7 @@ def _bank(path: Path, drop: Sequence[str] = ("month", "day", "duration")) -> Row
     table = pd.read_csv(io.BytesIO(content), sep=";").drop(columns=list(drop))
     y = table.pop("y") == "yes"
     numbers = ["age", "balance", "duration", "campaign", "pdays", "previous"]
-    return Rows(_typed(table, numbers), y, {"age": _bands(table["age"], AGE_BANDS)})
+    return Contents(_typed(table, numbers), y, {"age": _bands(table["age"], AGE_BANDS)})
 
 
 _ACS_FEATURES = ["AGEP", "COW", "SCHL", "MAR", "OCCP", "POBP", "RELP", "WKHP", "SEX", "RAC1P"]
@@ -126,23 +128,23 @@ _ACS_RACES = {
 _PUERTO_RICO = 72
 
 
-def _acs_rows(codes: pd.DataFrame, y: pd.Series) -> Rows:
+def _acs_rows(codes: pd.DataFrame, y: pd.Series) -> Contents:
     groups = {
         "sex": codes["SEX"].map({1: "Male", 2: "Female"}),
         "race": codes["RAC1P"].map(_ACS_RACES),
         "age": _bands(codes["AGEP"], AGE_BANDS),
     }
-    return Rows(_typed(codes, ["AGEP", "WKHP", "ST"]), y, groups)
+    return Contents(_typed(codes, ["AGEP", "WKHP", "ST"]), y, groups)
 
 
-def _acs_official(path: Path) -> Rows:
+def _acs_official(path: Path) -> Contents:
     table = pd.read_parquet(path, columns=[*_ACS_FEATURES, "ST", "PINCP"]).astype(float)
     kept = table[table["ST"] != _PUERTO_RICO]
     rows = _acs_rows(kept.drop(columns="PINCP").astype("int16"), kept["PINCP"] > 50_000)
     return rows._replace(dropped=len(table) - len(kept))
 
 
-def _acs_extract(path: Path) -> Rows:
+def _acs_extract(path: Path) -> Contents:
     table = pd.read_parquet(path)
     return _acs_rows(table[_ACS_FEATURES].astype("int16"), table["income_over_50k"] == 1)
 
@@ -155,7 +157,7 @@ _ENEM_RACES = {"1": "White", "2": "Black", "3": "Brown", "4": "Asian", "5": "Ind
 _ENEM_AGE_BANDS = {"under 20": 4, "20 to 25": 10, "26 to 40": 13, "over 40": np.inf}  # INEP's codes
 
 
-def _enem(path: Path, year: int) -> Rows:
+def _enem(path: Path, year: int) -> Contents:
     """Keep school leavers who sat all four exams and gave their race (Alghamdi et al. 2022)."""
     columns = [*_ENEM_FEATURES, *_ENEM_KEPT, "NU_NOTA_CH"]
     parts, in_file = [], 0
@@ -176,12 +178,12 @@ def _enem(path: Path, year: int) -> Rows:
         "race": table["TP_COR_RACA"].map(_ENEM_RACES),
         "age": _bands(table["TP_FAIXA_ETARIA"].astype(float), _ENEM_AGE_BANDS),
     }
-    return Rows(
+    return Contents(
         _typed(table[_ENEM_FEATURES], []), grade > grade.median(), groups, in_file - len(table)
     )
 
 
-def _bank_sources(read: Callable[[Path], Rows]) -> list[Source]:
+def _bank_sources(read: Callable[[Path], Contents]) -> list[Source]:
     url = "https://archive.ics.uci.edu/static/public/222/bank+marketing.zip"
     return [
         Source("bank/bank+marketing.zip", read, url=url),

@@ -30,7 +30,7 @@ class Joining:
         """Take these as the features from now on, and join the rows that are equal in them."""
         values = Numbers({name: self.columns[name] for name in features}, self.known)
         categories = {name for name in values if self.columns[name].kind == "category"}
-        self.rows = people.Rows(values, categories, self.y)
+        self.rows = people.Cases(values, categories, self.y)
         if values:
             self._join(people.copies(values.values(), len(self.y)), "are equal in every feature")
 

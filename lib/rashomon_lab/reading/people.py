@@ -52,7 +52,7 @@ class Likeness(NamedTuple):
         return some or self.label >= 0.9 or self.is_person()
 
 
-class Rows:
+class Cases:
     """The labelled rows, compared in pairs."""
 
     def __init__(self, features: Mapping[str, NDArray], categories: set[str], y: NDArray) -> None:

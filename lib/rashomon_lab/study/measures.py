@@ -9,8 +9,7 @@ import numpy as np
 from rashomon_lab import metrics, thresholds
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.splits import Split
-
-Rows = list[dict[str, Any]]
+from rashomon_lab.study.records import Rows
 
 
 def under_rule(models: ModelSet, rule: str, delta: float = 0.025, gamma: float = 0.05) -> ModelSet:

@@ -8,7 +8,7 @@ import json
 import math
 import platform
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
@@ -28,7 +28,7 @@ RESULTS_VERSION = 1  # raise it when a change to the code changes results
 # A change to one procedure raises its own number instead, so that all other records stay in use.
 REVISIONS = {"steady": 2}
 
-Rows = Sequence[dict[str, Any]]
+Rows = list[dict[str, Any]]
 Record = dict[str, Any]
 
 

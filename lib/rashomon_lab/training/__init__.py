@@ -18,7 +18,7 @@ from rashomon_lab.training import fitting
 from rashomon_lab.training.cache import Arrays, Cache, source_digest
 from rashomon_lab.training.planning import assemble, best_trials, plan
 from rashomon_lab.training.problem import Problem
-from rashomon_lab.training.workers import Task, run_stacks
+from rashomon_lab.training.workers import Work, run_stacks
 
 __all__ = ["Problem", "fit_one", "train_many", "train_sets"]
 
@@ -120,7 +120,7 @@ def _check(data: Data, settings: Settings) -> None:
 
 
 def _results(
-    tasks: dict[str, Task],
+    tasks: dict[str, Work],
     problems: dict[str, Problem],
     cache: Cache | None,
     description: str,

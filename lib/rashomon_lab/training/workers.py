@@ -16,11 +16,11 @@ from rashomon_lab.training.cache import Arrays
 from rashomon_lab.training.fitting import train_and_score
 from rashomon_lab.training.problem import Problem
 
-Task = tuple[str, list[Job]]  # the name of a problem, and a stack of one model family
+Work = tuple[str, list[Job]]  # the name of a problem, and a stack of one model family
 
 
 def run_stacks(
-    tasks: Sequence[Task],
+    tasks: Sequence[Work],
     problems: dict[str, Problem],
     n_jobs: int = 1,
     scheduler: str = "",

@@ -27,10 +27,10 @@ from rashomon_lab.batch.site.pages import Page
 _FINDINGS = re.compile(r"^## Which claims hold.*?(?=^## |\Z)", re.MULTILINE | re.DOTALL)
 _RUN = "run/"  # in front of a path, for the run's own copy of a figure or table
 
-Run = tuple[NotebookNode, Mapping[str, object]]
+Executed = tuple[NotebookNode, Mapping[str, object]]
 
 
-def write(folder: Path, ran: Mapping[str, Run] | None = None, out: Path | None = None) -> Path:
+def write(folder: Path, ran: Mapping[str, Executed] | None = None, out: Path | None = None) -> Path:
     """Write the site into `folder`, and return its index.
 
     `ran` holds, by file name, each notebook that ran into `out` and the parameters that differed
