@@ -8,6 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
@@ -210,7 +211,12 @@ def catboost(**more):
     return kind(20, 0.3, depth=2, random_seed=1, verbose=5, thread_count=1, **more)
 
 
+def lightgbm():
+    return LGBMClassifier(n_estimators=20, early_stopping_rounds=3, verbose=-1, n_jobs=1)
+
+
 BOOSTERS = {
+    "LightGBM in a pipeline": lambda: pipeline(texts=["city"], last=lightgbm()),
     "a stand-in for XGBoost": lambda: pipeline(texts=["city"], last=Stopping()),
     "a stand-in for CatBoost": lambda: Copying(cat_features=["city"]),
     "XGBoost in a pipeline": lambda: pipeline(texts=["city"], last=xgboost()),

@@ -78,11 +78,11 @@ class Users:
         except Exception as error:
             said = str(error).strip().partition("\n")[0][:300].rstrip(". ")
             said = f"Your {self.name} failed: {said} ({type(error).__name__})."
-            if lacking := [str(name) for name in self.left_out if name != self.table.target]:
-                said += f" Note that {columns.withheld(self.table, lacking)}."
-                said += " To make a column a feature, name it with --keep or `keep`."
             if "convert string" in said:
                 said += " Give it a step that encodes text, or --drop the columns of text."
+            elif lacking := [str(name) for name in self.left_out if name != self.table.target]:
+                said += f" Note that {columns.withheld(self.table, lacking)}."
+                said += " To make a column a feature, name it with --keep or `keep`."
             raise ValueError(said) from error
 
     def _give_as_it_is(self, X: Any) -> None:

@@ -70,7 +70,10 @@ class Adapted(ClassifierMixin, BaseEstimator):
             seed = params.get("random_state")
             fold = folds(data, np.arange(len(codes)), 5, np.random.default_rng(seed or 0))
             rows, aside = np.flatnonzero(fold != 2), np.flatnonzero(fold == 2)
-            extra["eval_set"] = [(take(X, aside), labels[aside])]
+            if "eval_X" in takes:  # LightGBM's newer names
+                extra |= {"eval_X": take(X, aside), "eval_y": labels[aside]}
+            else:
+                extra["eval_set"] = [(take(X, aside), labels[aside])]
             X, labels = take(X, rows), labels[rows]
             if weights is not None:
                 for name in {"sample_weight_eval_set", "eval_sample_weight"} & takes:
