@@ -23,6 +23,7 @@ from rashomon_lab import audit, read_table, train_many
 from rashomon_lab.auditing import prepared
 from rashomon_lab.auditing.users import load_estimator
 from rashomon_lab.cli import main
+from rashomon_lab.trainers.foreign import fresh
 
 rng = np.random.default_rng(0)
 N = 300
@@ -252,6 +253,16 @@ def test_a_fitted_catboost_keeps_the_categories_that_fit_was_given(file):
     fitted = catboost(allow_writing_files=False).fit(FRAME[["debt", "age"]], Y, ["age"])
     estimator, features = prepared(fitted, read_table(file, "default"))
     assert estimator.fit(features, Y).estimator_.get_cat_feature_indices() == [1]
+
+
+def test_a_boosters_class_weights_keep_their_labels():
+    plain, heavy = (
+        fresh(lightgbm().set_params(class_weight=own)).fit(NUMBERS, FRAME.default)
+        for own in (None, {"bad": 30})
+    )
+    assert (
+        np.mean(heavy.predict(NUMBERS) == "bad") > np.mean(plain.predict(NUMBERS) == "bad") + 0.15
+    )
 
 
 def scaled(last):

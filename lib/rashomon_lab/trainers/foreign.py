@@ -61,8 +61,9 @@ class Adapted(ClassifierMixin, BaseEstimator):
                     named = named.difference(params.get("text_features", ()), sort=False)
                 self.categories_ = [X.columns[k] if k not in X else k for k in named]
                 params["cat_features"] = [X.columns.get_loc(k) for k in self.categories_]
-        self.coded_ = not takes_text and "class_weight" not in params  # XGBoost wants 0 and 1
-        X, labels = self._read(X), codes if self.coded_ else np.asarray(y)
+        if isinstance(by_label := params.get("class_weight"), dict):
+            params["class_weight"] = {k: by_label.get(c, 1) for k, c in enumerate(self.classes_)}
+        X, labels = self._read(X), np.asarray(y) if takes_text else codes
         extra: dict[str, Any] = {"verbose": False} if "verbose" in takes and not takes_text else {}
         weights = None if sample_weight is None else np.asarray(sample_weight)
         if stops_early(params):
