@@ -26,7 +26,7 @@ class Scale:
         fences, flagged = np.tile([[-np.inf], [np.inf], [1]], width), np.zeros((3, width), bool)
         if fenced:
             sample = np.random.default_rng(0).choice(len(values), min(len(values), _SAMPLE), False)
-            for k, column in enumerate(values[sample].T):
+            for k, column in enumerate(np.ascontiguousarray(values[np.sort(sample)].T)):
                 fences[:, k], flagged[1:, k] = _fences(column[~np.isnan(column)])
         unscaled = cls(fences, flagged, np.zeros(width), np.ones(width))
         means, spreads, flagged[0] = unscaled._moments(values)
@@ -48,8 +48,8 @@ class Scale:
     def _drawn_in(self, values: np.ndarray) -> np.ndarray:
         """Values beyond a fence keep their order, but a billion reaches shrink to three."""
         low, high, reach = self.fences
-        rows, columns = np.nonzero((values < low) | (values > high))
         values = values.astype(float)
+        rows, columns = np.divmod(np.flatnonzero((values < low) | (values > high)), len(low) or 1)
         fence = values[rows, columns].clip(low[columns], high[columns])
         excess, unit = values[rows, columns] - fence, reach[columns]
         values[rows, columns] = fence + np.sign(excess) * unit * np.log1p(
@@ -85,15 +85,19 @@ def _fences(column: np.ndarray) -> tuple[list[float], list[bool]]:
     The centre and the reach are a median and a median distance from it. A value that occurs n
     times counts as √n, so a code such as -999 cannot become the centre by being common.
     """
-    values, counts = np.unique(column.astype(float), return_counts=True)
+    values, counts = np.unique(column, return_counts=True)
+    values = values.astype(float)
     if len(values) < 2:
         return [-np.inf, np.inf, 1], [False, False]
 
-    def median(of: np.ndarray) -> float:
-        return float(np.quantile(of, 0.5, weights=np.sqrt(counts), method="inverted_cdf"))
+    def median(ordered: np.ndarray, weights: np.ndarray) -> float:
+        below = weights.cumsum()
+        return float(ordered[below.searchsorted(below[-1] / 2)])
 
-    distances = np.abs(values - (centre := median(values)))
-    reach = max(median(distances), distances[distances > 0].min())
+    centre = median(values, weights := np.sqrt(counts))
+    distances = np.abs(values - centre)
+    order = distances.argsort(kind="stable")  # two sorted runs, which it only has to merge
+    reach = max(median(distances[order], weights[order]), distances[order[1]])
     low, high = centre - REACHES * reach, centre + REACHES * reach
     spikes = values[counts >= max(3, SPIKE * len(column))]
     return [low, high, reach], [bool((spikes < low).any()), bool((spikes > high).any())]
