@@ -44,6 +44,7 @@ def test_the_declared_date_is_the_time_or_else_a_feature():
         dated(lambda t, x: 7 * (t - 0.5) + x, days=15_000, name="since"),
         dated(lambda t, x: 12 * (t - 0.5) ** 2 - 1 + x, days=20_000, name="since"),
         dated(lambda t, x: 6 * (t - 0.5), name="date_of_birth"),
+        dated(lambda t, x: 6 * (t - 0.5) + x, days=2500, name="Patient D.O.B."),
     ],
 )
 def test_a_date_with_no_effect_or_a_smooth_birthday_needs_no_option(frame):
@@ -92,3 +93,20 @@ def test_a_flag_rate_is_set_on_the_past_so_that_a_shift_shows():
 def test_a_time_that_orders_nothing_is_refused():
     with pytest.raises(ValueError, match=r"order of time \(--time\)"):
         audit(dated(lambda t, x: x, 200, days=1), "y", time="opened")
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda day: day.dt.year,
+        lambda day: day.dt.year * 100 + day.dt.month,
+        lambda day: (day - pd.Timestamp(0)).dt.total_seconds(),
+        lambda day: (day - pd.Timestamp(0)).dt.total_seconds() * 1000,
+        lambda day: day.rename("childbirth_visit"),
+    ],
+)
+def test_drift_is_found_however_the_time_is_written_or_named(spell):
+    frame = dated(DRIFTS["the rule flips"], 1500)
+    time = spell(frame.pop("opened") + pd.DateOffset(years=50))
+    with pytest.raises(ValueError, match=f"--time {time.name}"):
+        audit(frame.join(time), "y", n_models=2)

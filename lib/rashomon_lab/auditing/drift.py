@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from rashomon_lab.auditing.halves import Halves, TooFewEarlyRows
 from rashomon_lab.reading import Table
+from rashomon_lab.reading.rules import Column
 from rashomon_lab.settings import Settings
 from rashomon_lab.training import Problem, train_sets
 
@@ -17,7 +18,7 @@ CLEARLY = 3.0  # standard errors
 WORSE = 0.05  # of the Brier score
 _MOST_ROWS = 12_000
 _LIFETIMES = 10 * 365  # days: dates that span more may be birthdays, whatever they are called
-_BIRTH = re.compile(r"birth|born|(\b|_)dob(\b|_)|geb[uo]|naiss|nac[ie]m|nasc", re.IGNORECASE)
+_BIRTH = re.compile(r"birth|born|d\W?o\W?b|bday|geb[uo]|naiss|nac[ie]m|nasc", re.IGNORECASE)
 _QUICK: dict[str, dict[str, Any]] = {
     "lightgbm": {"n_estimators": 40, "learning_rate": 0.2, "max_depth": 3},
     "mlp": {"hidden": 32, "layers": 1, "batch_size": 64, "learning_rate": 0.01, "epochs": 20},
@@ -27,9 +28,11 @@ _QUICK: dict[str, dict[str, Any]] = {
 def check_dates(table: Table, model: str, seed: int) -> None:
     """Refuse a table on whose later rows a model of the past does clearly worse."""
     for name, column in table.columns.items():
-        if column.kind != "date" or column.declared or _BIRTH.search(name):
+        days = None if column.declared else _days(column, table.labelled)
+        if days is None:
             continue
-        found = _drifting_period(table, name, model, seed)
+        smooth = np.subtract(*np.quantile(days, [0.95, 0.05])) > _LIFETIMES or _BIRTH.search(name)
+        found = _drifting_period(table, name, bool(smooth), model, seed)
         if found is not None:
             time, number = (f"--{option} {name}" for option in ("time", "number"))
             raise ValueError(
@@ -40,11 +43,33 @@ def check_dates(table: Table, model: str, seed: int) -> None:
             )
 
 
-def _drifting_period(table: Table, name: str, model: str, seed: int) -> tuple[float, float] | None:
+def _days(column: Column, rows: np.ndarray) -> np.ndarray | None:
+    """About when each row was, if the column holds dates, years, months or Unix times."""
+    if column.kind == "category":
+        return None
+    values = column.values.to_numpy(float)[rows]
+    values = values[~np.isnan(values)]
+    if column.kind == "date" or not len(values):
+        return values if len(values) else None
+    whole = (values == np.rint(values)).all()
+    for low, high, days, fits in (
+        (1900, 2100, 365, whole),
+        (190001, 210012, 3.65, whole and np.isin(values % 100, range(1, 13)).all()),
+        *((6e8 * unit, 2.5e9 * unit, 1 / 86400 / unit, True) for unit in (1, 1e3, 1e6, 1e9)),
+    ):
+        if fits and np.mean((low <= values) & (values <= high)) > 0.9:
+            return values * days
+    return None
+
+
+def _drifting_period(
+    table: Table, name: str, smooth: bool, model: str, seed: int
+) -> tuple[float, float] | None:
     """The Brier scores, forward and at random, of a period in which the first is clearly worse.
 
     Both models judge the same rows, and train on equally many others. Trees extend a chance step
     in the last days to the whole future, so the forward model is tried without the date as well.
+    With `smooth`, both get a smooth effect of the date for free.
     """
     times = table.features[name].to_numpy(float)
     try:
@@ -58,7 +83,6 @@ def _drifting_period(table: Table, name: str, model: str, seed: int) -> tuple[fl
     dated, undated = (
         Problem(replace(data, X=X), X).encoded() for X in (data.X, data.X.assign(**{name: 0.0}))
     )
-    smooth = np.subtract(*np.nanquantile(times, [0.95, 0.05])) > _LIFETIMES
     sides = halves.drawn(rows)
 
     # A slow drift shows only further ahead, so the last period is judged once more, from afar.
