@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from rashomon_lab import metrics
-from rashomon_lab.auditing import report
+from rashomon_lab.auditing import refreshes, report
 from rashomon_lab.auditing.deploying import AuditedModel, fit_recommended
 from rashomon_lab.auditing.drift import check_dates
 from rashomon_lab.auditing.grouping import read_with_crossed_groups
@@ -115,12 +115,14 @@ def audit(
     where: dict[str, Any] = {"n_jobs": n_jobs or (1 if small else -1), "scheduler": scheduler}
     where["cache"] = None if cache is None else Cache(Path(cache))
     encoded = []
+    features = table.features if new is None else stacked(table.features, new)
     if table.columns:
         limits.check_size(size=4 * _width(table) * len(halves.y), once="encoded")
-        encoded = problems(halves, table.features if new is None else stacked(table.features, new))
+        encoded = problems(halves, features)
     given = {"standard": encoded, "steady": encoded}
     if users:
-        given["standard"] = problems(halves, users.with_new_rows(predict, new), users.classes)
+        features = users.with_new_rows(predict, new)
+        given["standard"] = problems(halves, features, users.classes)
 
     def train(name: str, before: bool = False) -> Runs:
         description = f"{name.capitalize()} models{' before a refresh' * before}"
@@ -154,6 +156,7 @@ def audit(
         flag_rates={name: own.flag_rate for name, own in votes.items()},
         before_refresh={n: earlier[source[n]].votes(cuts[n]).models for n in methods if refresh},
         new_ids=new_ids,
+        refreshes=_refreshes(halves, features, users, model, cuts["standard"]),
     )
 
 
@@ -181,6 +184,18 @@ def _cuts(standard: Runs, asked: Cut, users: Users | None) -> tuple[dict[str, Cu
         steady = Cut(flag_rate=votes.flag_rate)  # its scores may mean something else than ours
     cuts = {"standard": cut, "threshold": Cut(low_ambiguity=True), "steady": steady}
     return cuts, found if rare else None
+
+
+def _refreshes(
+    halves: Halves, X: Any, users: Users | None, model: str, cut: Cut
+) -> list[dict[str, Any]]:
+    """What each period's refresh would change. It takes an order of time, and scores."""
+    if halves.times is None or len(halves.data.classes) > 2 or (users and not users.has_scores):
+        return []
+    classes, estimator = (users.classes, users.estimator) if users else ((0, 1), STANDARD[model]())
+    with users.blamed() if users else nullcontext():
+        cutting = refreshes.at_cut(estimator, cut, classes[1], own_rule=users is not None)
+        return refreshes.follow(halves, X, classes, cutting)
 
 
 def _width(table: Table) -> int:

@@ -51,6 +51,7 @@ class Result:
     flag_rates: dict[str, float]  # the share of the latest training rows that each method flags
     before_refresh: dict[str, ModelSet]  # the votes of the same runs, with a tenth fewer rows
     new_ids: pd.Series | None
+    refreshes: list[dict[str, Any]]  # what a plain and a steady refresh change in each period
 
     @cached_property
     def measured(self) -> np.ndarray:
@@ -102,6 +103,7 @@ class Result:
                 name: grouping.gap(own, decisions["standard"], self.judged)
                 for name, own in levels.items()
             },
+            "refreshes": self.refreshes,
             "predicted": None if self.new_ids is None else self._predicted(),
         }
 

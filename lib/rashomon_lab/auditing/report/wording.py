@@ -142,6 +142,8 @@ def further(audit: Result) -> list[str]:
             "A routine refresh, which keeps the rows and adds a tenth more, changes about "
             f"{per_thousand(standard['refresh'])} in 1,000."
         )
+    if summary["refreshes"]:
+        said.append(_refreshes(summary["refreshes"]))
     if summary["predicted"]:
         new = summary["predicted"]["standard"]
         before = (
@@ -154,6 +156,22 @@ def further(audit: Result) -> list[str]:
             f"Retraining changes about {per_thousand(new['ambiguity'])} in 1,000."
         )
     return said
+
+
+def _refreshes(found: list[dict[str, Any]]) -> str:
+    def means(key: str) -> list[float | None]:
+        sides = ([own[side][key] for own in found] for side in ("plain", "steady"))
+        known = ([value for value in side if value is not None] for side in sides)
+        return [sum(side) / len(side) if side else None for side in known]
+
+    plain, steady = (per_thousand(share or 0) for share in means("changed"))
+    return (
+        f"From one period to the next, a plain retrain changes about {plain} decisions in 1,000, "
+        f"and a steady update (SteadyUpdate) {steady}. Their accuracies are "
+        "{} and {}, and their recalls {} and {}.".format(
+            *map(percent, (*means("accuracy"), *means("recall")))
+        )
+    )
 
 
 def gap(found: dict[str, Any] | None, personal: bool = False) -> str:
