@@ -132,7 +132,9 @@ def widest_margin(gaps: np.ndarray, costs: np.ndarray, budget: float) -> float:
     return float(np.append(gaps[order], np.inf)[affordable])
 
 
-def choose_margin(logits: np.ndarray, cut: float, rows: HeldOut, tolerance: float) -> float:
+def choose_margin(
+    logits: np.ndarray, cut: float, rows: HeldOut, tolerance: float, alarmed: float
+) -> float:
     """The margin at which holding the earlier decisions costs `tolerance` more than a retrain.
 
     A plain retrain also departs from the judge, and what that costs is a credit to the update.
@@ -140,7 +142,7 @@ def choose_margin(logits: np.ndarray, cut: float, rows: HeldOut, tolerance: floa
     """
     says_yes, share = logits > cut, rows.weights / len(logits)
     gain = 2 * abs(expit(logits) - expit(cut)) * share
-    calm = 1 - alarm(rows)
+    calm = 1 - alarmed
     credit = CREDIT * calm * gain[rows.plain != says_yes].sum()
     costs = (gain if calm else share) * (rows.earlier != says_yes)
     return widest_margin(abs(logits - cut), costs, credit + tolerance)

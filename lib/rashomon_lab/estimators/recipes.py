@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from rashomon_lab.estimators.models import BoostedClassifier
 from rashomon_lab.estimators.thresholded import LowAmbiguityThreshold, ThresholdClassifier
+from rashomon_lab.trainers.foreign import fresh
 from rashomon_lab.trainers.own import has_scores
 
 _CUTTERS = (
@@ -25,7 +26,7 @@ def recipe_of(fitted: Any) -> Any:
     source = fitted.recipe() if hasattr(fitted, "recipe") else fitted
     if not (hasattr(source, "get_params") and hasattr(source, "fit") and has_scores(source)):
         return BoostedClassifier()
-    return _thawed(clone(source))
+    return _thawed(fresh(source))
 
 
 def simpler(fitted: Any) -> Any:
@@ -59,5 +60,5 @@ def _thawed(recipe: Any) -> Any:
     """The recipe with a fresh copy for each frozen classifier, which would learn nothing."""
     for name, part in recipe.get_params().items():
         if isinstance(part, FrozenEstimator) and is_classifier(part):
-            return _thawed(recipe.set_params(**{name: clone(unfrozen(part))}))
+            return _thawed(recipe.set_params(**{name: fresh(unfrozen(part))}))
     return recipe

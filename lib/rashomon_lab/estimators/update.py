@@ -5,7 +5,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import clone, is_regressor
+from sklearn.base import is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags, indexable
 from sklearn.utils.validation import check_is_fitted
@@ -17,6 +17,7 @@ from rashomon_lab.estimators.holding import Decider, HeldOut, Hold, Judge
 from rashomon_lab.estimators.recipes import recipe_of, simpler, unfrozen
 from rashomon_lab.sampling import Data, class_counts, folds, take
 from rashomon_lab.settings import Settings
+from rashomon_lab.trainers.foreign import fresh
 from rashomon_lab.trainers.own import Own, check_classifier, has_scores
 from rashomon_lab.training import fit_one
 
@@ -29,7 +30,8 @@ class SteadyUpdate(BinaryClassifier):
     It aims to be at most `tolerance` less accurate than a plain retrain of `estimator`, which is by
     default a fresh copy of `previous`. `predict_proba` is calibrated and owes nothing to
     `previous`, so `predict` differs from it where a decision is held. `estimator_` is the plain
-    retrain. The update keeps decisions between the two probabilities of `band_`.
+    retrain. The update keeps decisions between the two probabilities of `band_`. `alarm_` runs
+    from 0 to 1, and says how clearly `previous` has fallen behind.
     """
 
     def __init__(
@@ -83,14 +85,18 @@ class SteadyUpdate(BinaryClassifier):
         )
 
         judge = Judge.calibrated(tuple(models), held_out)
+        self.judges_ = (judge, replace(judge, models=halves))
+        self.alarm_ = holding.alarm(held_out)
+        if self.alarm_ == 1:  # a smoother model would blur the change
+            scores = scores[:, :1]
+            judge = Judge.calibrated((plain,), held_out._replace(scores=scores))
         logits = judge.combine(scores)
         cut = holding.matching_cut(logits, held_out)
-        margin = holding.choose_margin(logits, cut, held_out, self.tolerance)
+        margin = holding.choose_margin(logits, cut, held_out, self.tolerance, self.alarm_)
         # A stand-in matters only where decisions are held, so the nearest rows choose it.
         nearest = np.argsort(abs(logits - cut))[: max(1, np.sum(abs(logits - cut) < margin))]
         before = holding.shortened(earlier, take(checked.X, nearest), decided[nearest])
         self.hold_ = Hold(judge, cut, margin, before)
-        self.judges_ = (judge, replace(judge, models=halves))
         self.band_ = (float(expit(cut - margin)), float(expit(cut + margin)))
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(plain.estimator, name):
@@ -171,7 +177,7 @@ class SteadyUpdate(BinaryClassifier):
         """Save no more of an earlier update than this one uses, or each file would hold all."""
         state, previous = dict(super().__getstate__()), unfrozen(self.previous)
         if isinstance(previous, SteadyUpdate) and hasattr(self, "hold_"):
-            state["previous"] = kept = SteadyUpdate(None, clone(previous._recipe()))
+            state["previous"] = kept = SteadyUpdate(None, fresh(previous._recipe()))
             kept.classes_, kept.threshold_ = self.classes_, previous.threshold_
             kept.hold_ = cast(Hold, self.hold_.before)
         return state
