@@ -1,6 +1,7 @@
 """`rashomon-lab audit`: its outputs, its refusals, and its page in a browser."""
 
 import csv
+import html
 import json
 import os
 import pickle
@@ -369,3 +370,12 @@ def test_the_report_prints_on_a4_and_its_notebook_form_needs_no_svg(hostile, bro
     page.set_content(audit(FRAME[:150], "default", groups="city", n_models=3)._repr_html_())
     assert page.locator("svg").count() == 0
     assert page.evaluate("[...document.images].filter(i => i.naturalWidth > 300).length") == 6
+
+
+def test_an_id_may_span_columns(tmp_path):
+    path = saved(tmp_path, FRAME.assign(site=["A", "B"] * 200, seat=[k // 4 for k in range(400)]))
+    assert command(path, "--id", "site", "--id", "seat") == 0
+    rows = pd.read_csv(tmp_path / "out" / "rows.csv")
+    assert rows["site / seat"][:5].tolist() == ["A / 0", "B / 0", "A / 0", "B / 0", "A / 1"]
+    page = html.unescape((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
+    assert "id=['site', 'seat']" in page

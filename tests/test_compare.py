@@ -238,3 +238,8 @@ def test_an_audit_takes_ordinary_shares_and_flags(table):
         table[["live", "v2", "sex", "age"]],  # two bureau scores among other features
     ):
         check_features(read_table(X, table.default))
+
+
+def test_an_id_may_span_columns(table):
+    frame = table[MODELS].assign(site="A", seat=range(len(table)))
+    assert compare(frame, id=["site", "seat"]).table.ids[7] == "A / 7"

@@ -175,3 +175,80 @@ def test_a_table_is_read_without_a_target(tmp_path):
         5: {"id": "8", "live": 1, "new": -1},
     }
     assert list(read_frame(saved(tmp_path, "Loans of May\n" + TEXT))) == list(CLEAN)
+
+
+@pytest.mark.parametrize("last", ["Birch,60,,", "Birch,,7.5,", "St. Ives,6000,,"])
+def test_a_sparse_last_row_is_a_row_and_a_note_is_not(tmp_path, last):
+    rows = CLEAN[["city", "age", "income", "default"]].to_csv(index=False).splitlines()
+    table = read_table(saved(tmp_path, lines(rows, last, last, "Printed,1 May 2024,,")), "default")
+    assert (len(table.features), [line for line, _ in table.skipped]) == (202, [204])
+
+
+def test_a_third_class_is_not_taken_for_a_count_of_labels(tmp_path):
+    y = np.random.default_rng(0).choice(3, 196, p=[0.4, 0.4, 0.2])
+    frame = CLEAN[["city", "age"]].assign(y=[1, 1, 2, *y, 2])
+    frame.loc[199, "city"] = "St. Ives"
+    assert read_table(saved(tmp_path, frame), "y").y.tolist() == frame.y.tolist()
+
+
+def test_a_common_word_among_numbers_keeps_its_meaning(tmp_path):
+    grades, codes = [*map(str, range(1, 13))], [*map(str, range(250, 291))]
+    for levels in ([*grades, "K"], [*grades, "K", ""], [*codes, "V50", "V51"]):
+        read = column(tmp_path, levels * 20).X.x
+        assert read.astype(object).fillna("").tolist() == levels * 20
+    for gap in ("unknown", "Not stated", "n.d."):
+        assert column(tmp_path, [*grades, gap, ""] * 20).X.x.count() == 240
+    amounts = [*np.arange(300) / 2, *["trace"] * 20]
+    assert column(tmp_path, amounts).X.x.isna().tolist() == [False] * 300 + [True] * 20
+    with pytest.raises(ValueError, match="'trace'.*--number 'x'.*--category 'x'"):
+        column(tmp_path, amounts + [""] * 20)
+    assert column(tmp_path, amounts + [""] * 20, number="x").X.x.count() == 300
+
+
+def test_a_columns_durations_have_one_unit(tmp_path):
+    def new_rows(table, values):
+        return read_new_rows(pd.DataFrame({"x": values}), table)[0].x
+
+    calls = column(tmp_path, ["0:45", "59:10", "75:00", "1:02:03"])
+    assert (calls.X.x * 86400).round().tolist() == [45, 3550, 4500, 3723]
+    assert (new_rows(calls, ["2:00"]) * 86400).round().tolist() == [120]
+    clock = column(tmp_path, ["06:00", "18:00:00", "12:00", "09:00:00"])
+    assert clock.X.x.tolist() == [0.25, 0.75, 0.5, 0.375]
+    with pytest.raises(ValueError, match="'x'.*with hours"):
+        new_rows(column(tmp_path, ["0:45", "59:10"]), ["12:30", "1:02:03"])
+
+
+@pytest.mark.parametrize(
+    ("text", "day"),
+    [
+        *((text, "2021-04-01") for text in ("2021Q2", "2021-Q2", "Q2 2021", "q2/2021")),
+        *((text, "2021-02-01") for text in ("2021-W05", "2021W5", "W05 2021")),
+        ("2020-W01", "2019-12-30"),
+    ],
+)
+def test_a_quarter_or_a_week_is_its_first_day(tmp_path, text, day):
+    table = read_table(CLEAN.assign(x=[text, "1970Q1"] * 100, t=text), "default", time="t")
+    days = (pd.Timestamp(day) - pd.Timestamp(0)).days
+    assert (table.columns["x"].kind, table.X.x[0], table.X.x[1]) == ("date", days, 0)
+    assert table.times[0] == days
+
+
+@pytest.mark.parametrize(
+    ("first", "last"), [(1925, 1963), (1930, 2010), (1995, 2045), (2015, 2024)]
+)
+def test_two_digit_years_take_their_century_from_the_column(tmp_path, first, last):
+    days = pd.DatetimeIndex([f"{year}-03-20" for year in range(first - 2, last + 3)])
+    expected = (days - pd.Timestamp(0)).days.tolist()
+    table = column(tmp_path, days[2:-2].strftime("%d/%m/%y"))
+    assert table.X.x.tolist() == expected[2:-2]
+    for old in (table, column(tmp_path, days)):
+        for k in (0, -1):
+            new = pd.DataFrame({"x": [days[k].strftime("%d/%m/%y")]})
+            assert read_new_rows(new, old)[0].x[0] == expected[k]
+
+
+def test_new_rows_on_two_sheets_get_advice_that_can_be_followed(tmp_path):
+    path = workbook(tmp_path, Old=CLEAN, New=CLEAN)
+    with pytest.raises(ValueError, match="new rows.*'Old', 'New'.*only sheet") as refusal:
+        read_new_rows(path, read_table(path, "default", sheet="Old"))
+    assert "--sheet" not in str(refusal.value)

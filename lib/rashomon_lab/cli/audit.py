@@ -31,7 +31,7 @@ def register(commands: Commands) -> None:
     add = parser.add_argument_group("columns (--group to --number may be repeated)").add_argument
     add("--target", required=True, metavar="COL", help="the column to predict, with two values")
     add("--positive", metavar="VALUE", help="the value to flag (1, true, yes, or else the rarer)")
-    add("--id", metavar="COL", help="names the rows in rows.csv; rows with one id stay together")
+    add("--id", **MANY, help="rows with one id stay together; repeat it if an id spans columns")
     add("--time", metavar="COL", help="train on the past and judge the future; it is no feature")
     add("--weight", metavar="COL", help="how much each row counts; it is no feature")
     add("--group", **MANY, help="compare its groups; it is no feature; 'sex*age' crosses two")

@@ -25,7 +25,7 @@ def register(commands: Commands) -> None:
 
     add = parser.add_argument_group("columns that are no models").add_argument
     add("--target", metavar="COL", help="the true outcome, if it is known")
-    add("--id", metavar="COL", help="names the rows in rows.csv")
+    add("--id", **MANY, help="names the rows in rows.csv; repeat it if an id spans columns")
     add("--group", **MANY, help="compare its groups; 'sex*age' crosses two; may be repeated")
     add("--drop", **MANY, help="leave it out; may be repeated")
 

@@ -12,10 +12,15 @@ from rashomon_lab.reading import dates, numbers
 from rashomon_lab.reading.conventions import Draft, Readings, settle, unread, unsettled
 from rashomon_lab.reading.levels import match_levels, read_levels
 from rashomon_lab.reading.rules import Column, Kind, Rule
-from rashomon_lab.reading.text import NO_VALUE, among, distinct, flags
+from rashomon_lab.reading.text import NO_VALUE, among, distinct, flags, fold, quoted
 
 _NO_NUMBER = NO_VALUE | {"none", "inf", "-inf", "infinity", "-infinity", "∞"}
+_NO_ANSWER = re.compile(
+    r"\W*(unk(nown)?|missing|blank|empty|nil|error|invalid|undefined|refused|declined|tb[acd]|x+"
+    r"|(no|not|don't|do not|prefer not) .*|n\W?[dkr]|k\W*a|unbekannt|inconnu|desconocido|)\W*"
+)
 _FEW = 10  # up to this many distinct numbers, such as 1, 2 and "3 or more", are categories
+_GRADES = 30  # and so are this many beside a common word, such as the K before 1 to 12
 # Words, and codes such as Q7 or B12, are neither. This saves the time of trying them.
 _NUMBER_OR_DATE = re.compile(r"^(?!(?:[A-Z]{1,2}|[a-z])[-_]?\d+$)\D*\d")
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal")
@@ -101,9 +106,14 @@ def _draft(
     if free and kinds != ["date"] and _are_codes(seen, counts[counts > 0]):
         return read_levels(cells, known, found=found)
     for kind in [like.kind] if like else kinds:
-        if not like and len(seen) > 50 and unread(_read(kind, seen[:50], None)).sum() > 45:
+        if not like and len(seen) > 50 and unread(_read(kind, seen[:50])[1]).sum() > 45:
             continue
-        readings = _read(kind, texts, like, free)
+        rule, readings = _read(kind, texts, counts > 0, like, free)
+        if like and like.minutes is False and rule.minutes:
+            raise ValueError(
+                f"Column {cells.name!r} has values such as 12:30, which are hours in the training "
+                "rows and minutes in the new rows. Write them with hours, as 0:12:30, in both."
+            )
         words = unread(readings)
         valid = ~words & (counts > 0)
         words[words] = ~among(texts[words], _NO_NUMBER)
@@ -115,7 +125,10 @@ def _draft(
             or (n_values > 2 and share <= 0.01)
             or (n_values > _FEW and (n_words <= 3 or share <= 1 / 9))
         ):
-            return Draft(kind, cells, texts, codes, counts, readings, words)
+            draft = Draft(rule, cells, texts, codes, counts, readings, words)
+            if not (free and _has_levels(draft, n_values)):
+                return draft
+            break
     if declared:
         raise ValueError(
             f"Column {cells.name!r} must hold numbers or dates, but most of its cells are neither. "
@@ -124,21 +137,56 @@ def _draft(
     return read_levels(cells, known, found=found)
 
 
-def _read(kind: Kind, texts: pd.Series, like: Rule | None, free: bool = False) -> Readings:
+def _has_levels(draft: Draft, n_values: int) -> bool:
+    """Whether common words among the values have a meaning, which a gap in their place would lose.
+
+    Among many values, one such word can be the gap, if nothing else is.
+    """
+    counts, meant = draft.counts, draft.words & (draft.counts >= 5)
+    meant[meant] = [not _NO_ANSWER.fullmatch(fold(text)) for text in draft.texts[meant]]
+    if counts[meant].sum() < max(10, counts.sum() / 100):
+        return False
+    gaps = counts[unread(draft.readings) & ~meant].sum()
+    mixed = len(set(map(fold, draft.texts[meant]))) > 1 or gaps > counts[meant].sum() / 10
+    if mixed and n_values > max(_GRADES, counts.sum() / 10):
+        name = draft.cells.name
+        raise ValueError(
+            f"Column {name!r} holds {draft.kind}s, but often {quoted(draft.texts[meant], 3)}. If "
+            f"that means a missing value, say --number {name!r} or empty those cells. If not, give "
+            f"it a column of its own, or say --category {name!r}."
+        )
+    return bool(mixed or n_values <= _GRADES)
+
+
+def _read(
+    kind: Kind,
+    texts: pd.Series,
+    seen: NDArray[np.bool_] | None = None,
+    like: Rule | None = None,
+    free: bool = False,
+) -> tuple[Rule, Readings]:
+    """The texts' values under each convention, and what the `seen` ones show of their rule."""
+    rule, seen = Rule(kind), np.ones(len(texts), bool) if seen is None else seen
     if kind == "date":
-        return dates.read(texts, like.convention if like else None)
+        order = like.convention if like else None
+        first_year = like and (like.first_year or 1920 + int(like.size / 365.25))
+        readings, rule.first_year = dates.read(texts, seen, order, first_year or None)
+        return rule, readings
+    rule.minutes = (like and like.minutes) or numbers.are_minutes(texts[seen])
+    if rule.minutes:
+        texts = numbers.with_hours(texts)
     if like and like.flag:
         spelt = flags(texts)
         texts = pd.Series([str(spelt.get(text, text)) for text in texts], dtype="str")
     readings = numbers.read(texts)
     if not (rest := unread(readings)).any():
-        return readings
+        return rule, readings
     bounds = numbers.read(numbers.without_bounds(texts[rest]))
     # Among plain numbers 90+ is 90. Alone, <30 and >=30 are two categories.
     if not free or (~unread(bounds)).sum() < (~rest).sum():
         for mark, values in readings.items():
             values[rest] = bounds[mark]
-    return readings
+    return rule, readings
 
 
 def may_be_dates(values: NDArray) -> bool:

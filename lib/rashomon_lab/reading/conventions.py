@@ -4,7 +4,7 @@
 then the user's option, then the file's other columns. If nothing does, and it matters, we refuse.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,13 +26,18 @@ _CURES = {
 class Draft:
     """A column of numbers or dates, before its convention is settled."""
 
-    kind: Kind
+    rule: Rule  # as far as it is known
     cells: pd.Series
     texts: pd.Series  # the distinct cells
     codes: NDArray[np.intp]  # each cell's place in `texts`
     counts: NDArray[np.intp]  # how often the rows that we learn from have each text
     readings: Readings
     words: NDArray[np.bool_]  # the texts that are neither a value nor a usual mark for a gap
+
+    @property
+    def kind(self) -> Kind:
+        """Whether the values are numbers or dates."""
+        return self.rule.kind
 
     def evidence(self) -> set[str]:
         """The conventions without which some text could not be read."""
@@ -87,7 +92,7 @@ def settle(
             "percent sign. Write all of them with the sign, or none."
         )
     words = draft.words | (doubtful & np.isnan(values))
-    rule = Rule(draft.kind, convention=convention, guessed=guessed, percent=bool(percent.any()))
+    rule = replace(draft.rule, convention=convention, guessed=guessed, percent=bool(percent.any()))
     rule.novelty = float(draft.counts[words].sum() / max(draft.counts.sum(), 1))
     unreadable = draft.cells.index[words[draft.codes]].tolist() if words.any() else []
     return Column(rule, pd.Series(values[draft.codes], copy=False), unreadable)

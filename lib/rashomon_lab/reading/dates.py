@@ -1,8 +1,9 @@
 """Read dates and times as days since 1970, once for each order of day and month."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from functools import cache
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,19 @@ from numpy.typing import NDArray
 
 from rashomon_lab.reading.text import fold
 
+Fields = tuple[str, ...] | None
+
 ORDERS = ("day-first", "month-first")
 YEAR_FIRST = "year-first"  # needed only with two-digit years; 2024-01-31 reads the same in all
 COMPACT = r"(19[0-9]{2}|20[0-9]{2}|9999)(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"  # 20240131
 _ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?)?"
-_PIVOT = 40  # two-digit years run from 1940 to 2039
+_PIVOT = 40  # as a rule, the last of a column's two-digit years is from 1940 to 2039
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_PERIODS = [
+    re.compile(pattern)
+    for part in (r"q(?P<quarter>[1-4])", r"w(?P<week>[0-4]?\d|5[0-3])")
+    for pattern in (rf"{_YEAR}[-/_ ]?{part}", rf"{part}[-/_, ]+{_YEAR}")
+]
 _EPOCH = date(1970, 1, 1).toordinal()
 _TIME = re.compile(
     r"(?:^|(?<=\D))(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?"
@@ -23,8 +32,13 @@ _TIME = re.compile(
 _FILLER = {"t", "st", "nd", "rd", "th", "er", "of", "at", "de", "年", "月", "日", "년", "월", "일"}
 
 
-def read(texts: pd.Series, order: str | None = None) -> dict[str, NDArray[np.float64]]:
-    """For each order, the value of each text: NaN where it is no date in that order."""
+def read(
+    texts: pd.Series, seen: NDArray[np.bool_], order: str | None, first_year: int | None
+) -> tuple[dict[str, NDArray[np.float64]], int | None]:
+    """For each order, the value of each text: NaN where it is no date in that order.
+
+    Two-digit years count from `first_year`. If it is None, the `seen` texts choose it.
+    """
     standard = texts.str.fullmatch(_ISO).to_numpy(bool)
     values = np.full(len(texts), np.nan)
     values[standard] = days(pd.to_datetime(texts[standard], format="ISO8601", errors="coerce"))
@@ -37,10 +51,26 @@ def read(texts: pd.Series, order: str | None = None) -> dict[str, NDArray[np.flo
     first, middle, last = ({fields[place] for fields in short} for place in range(3))
     year_first = _are_days(last) and len(first) < len(last) and max(map(int, middle)) <= 12
     orders = (YEAR_FIRST,) if order == YEAR_FIRST or year_first else ORDERS
+    found = {each: [_ordered(fields, each) for fields, _ in parts] for each in orders}
+    if first_year is None:
+        known = compress(found[orders[0]], seen[rest])
+        first_year = _first_year({int(f[0]) for f in known if f and _is_short(f[0])})
     readings = {each: values.copy() for each in orders}
     for each, reading in readings.items():
-        reading[rest] = [_day(fields, each) + time for fields, time in parts]
-    return readings
+        reading[rest] = [_day(fields, first_year or 1900 + _PIVOT) for fields in found[each]]
+        reading[rest] += [time for _, time in parts]
+    return readings, first_year
+
+
+def _first_year(years: set[int]) -> int | None:
+    """Where the hundred years start: in the middle of the widest gap between two-digit years."""
+    if not years:
+        return None
+    ends = np.sort([1940 + (year - _PIVOT) % 100 for year in years])
+    gaps = np.diff(ends, append=ends[0] + 100)
+    widest = gaps.argmax() if gaps.max() > 2 * gaps[-1] else -1  # a near tie keeps the usual years
+    start = ends[widest] + gaps[widest] - 100
+    return int(start - (gaps[widest] - 1) // 2 + 100 * (start < 1900))
 
 
 def days(values: pd.Series) -> NDArray[np.float64]:
@@ -52,6 +82,10 @@ def days(values: pd.Series) -> NDArray[np.float64]:
 def spelt(day: float) -> str:
     """The date on which a number of days since 1970 falls."""
     return date.fromordinal(_EPOCH + int(np.floor(day))).isoformat()
+
+
+def _is_short(year: str) -> bool:
+    return len(year) == 2 and year.isdecimal()
 
 
 def _are_days(fields: set[str]) -> bool:
@@ -74,7 +108,7 @@ def _names() -> tuple[dict[str, int], set[str]]:
     return months, weekdays - months.keys()
 
 
-def _split(text: str) -> tuple[tuple[str, ...] | None, float]:
+def _split(text: str) -> tuple[Fields, float]:
     """A text's date fields (none for a time of day, None for no date), and its time in days."""
     text, time = fold(text), 0.0
     if clock := _TIME.search(text):
@@ -87,6 +121,12 @@ def _split(text: str) -> tuple[tuple[str, ...] | None, float]:
             return (), time
     if len(text) > 40 or not re.search(r"\d\d", text):
         return None, time
+    if period := next(filter(None, (pattern.fullmatch(text) for pattern in _PERIODS)), None):
+        year, count = int(period["year"]), int(period[3 - period.re.groupindex["year"]])
+        if "quarter" in period.re.groupindex:
+            return (str(year), str(3 * count - 2), "1"), time
+        monday = date.fromisocalendar(year, 1, 1) + timedelta(weeks=count - 1)
+        return tuple(str(monday).split("-")), time
     if compact := re.fullmatch(COMPACT, text.strip(" t")):
         return compact.groups(), time
     fields = [f for f in re.findall(r"\d+|[^\W\d]+", text) if f not in _FILLER]
@@ -99,9 +139,10 @@ def _split(text: str) -> tuple[tuple[str, ...] | None, float]:
     return tuple(fields), time
 
 
-def _day(fields: tuple[str, ...] | None, order: str) -> float:
+def _ordered(fields: Fields, order: str) -> Fields:
+    """The fields as year, month and day."""
     if not fields:
-        return np.nan if fields is None else 0.0
+        return fields
     digits = [field for field in fields if field.isdigit()]
     words = [field for field in fields if not field.isdigit()]
     try:
@@ -118,7 +159,17 @@ def _day(fields: tuple[str, ...] | None, order: str) -> float:
         else:
             first, second, year = digits
             day, month = (first, second) if order == ORDERS[0] else (second, first)
-        century = {2: 2000 if int(year) < _PIVOT else 1900, 4: 0}[len(year)]
-        return date(century + int(year), int(month), int(day)).toordinal() - _EPOCH
+        return year, month, day
+    except (KeyError, ValueError):
+        return None
+
+
+def _day(fields: Fields, first_year: int) -> float:
+    if not fields:
+        return np.nan if fields is None else 0.0
+    try:
+        year, month, day = map(int, fields)
+        year = {2: first_year + (year - first_year) % 100, 4: year}[len(fields[0])]
+        return date(year, month, day).toordinal() - _EPOCH
     except (KeyError, ValueError, OverflowError):
         return np.nan

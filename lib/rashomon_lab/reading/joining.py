@@ -1,6 +1,6 @@
 """Decide which columns name people, and so join rows, stay private or are refused as features."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,10 @@ from rashomon_lab.reading import people, screening
 from rashomon_lab.reading.levels import read_levels
 from rashomon_lab.reading.people import Key, Likeness
 from rashomon_lab.reading.rules import Column, Numbers
-from rashomon_lab.reading.text import NO_VALUE, among, distinct, quoted
+from rashomon_lab.reading.text import NO_VALUE, among, as_text, distinct, quoted
 
 _MAY_NAME_PEOPLE = (screening.IDENTIFIER, screening.TOO_MANY, screening.FREE_TEXT)
+_LAST_PART = r"[-_/.:# ]+[A-Za-z]*[0-9]+$"  # the visit in P17-3 or P17_v3
 _RUNS, _RUN = 50, 1_000  # a long table's features are searched in so many runs of so many rows
 
 
@@ -41,7 +42,23 @@ class Joining:
 
     def likeness(self, cells: pd.Series, ordered: bool = False) -> Likeness | None:
         """How alike the rows are that share a value, leaving out those already joined."""
-        return self.rows.likeness(str(cells.name), self._key(cells)[self.ones], self.ones, ordered)
+        key = self._key(cells)[self.ones]
+        return self.rows.likeness([str(cells.name)], key, self.ones, ordered)
+
+    def are_few_people(self, cells: pd.Series) -> bool:
+        """Whether a column is named like an id, and each of its few values keeps to one label."""
+        if not screening.is_named_id(name := str(cells.name)) or cells.nunique() >= 30:
+            return False
+        gain = people.label_gain(self._key(cells)[self.ones], self.y[self.ones])
+        return gain >= (0.5 if screening.names_a_person(name) else 0.9)
+
+    def join_by_stem(self, cells: pd.Series) -> None:
+        """Join the rows whose keys, such as P17-3, start with the same person."""
+        if as_text(cells.iloc[:100]).str.contains(f".{_LAST_PART}").mean() > 0.5:
+            stems = as_text(cells).str.replace(_LAST_PART, "", regex=True)
+            if (found := self.likeness(stems)) and found.may_be_person():
+                reason = f"share the start of “{cells.name}”"
+                self._join(people.uncrowded(self._key(stems)), reason, always=False)
 
     def is_private(self, name: str, column: Column) -> bool:
         """Join rows by a group column that names people, and say whether to hide its values."""
@@ -53,14 +70,15 @@ class Joining:
         found = self.likeness(cells, ordered=column.kind == "number") if may_be else None
         # Declared codes, such as states with their own statistics, must repeat the label too.
         passes = found and found.is_person() and (not column.declared or found.label >= 0.6)
-        if passes or (many and screening.names_a_person(name)):
-            self.join(cells)
+        few, personal = self.are_few_people(cells), screening.is_personal(name, column)
+        if passes or few or (many and (personal or screening.names_a_person(name))):
+            self.join(cells, always=few)
             return True
-        return bool(is_code and many and np.count_nonzero(sizes) > sizes.sum() / 2)
+        return personal or bool(is_code and many and np.count_nonzero(sizes) > sizes.sum() / 2)
 
-    def check_features(self, kept: Iterable[str]) -> None:
+    def check_features(self, kept: Sequence[str]) -> None:
         """Refuse a feature that names people. A measurement that does so can only join them."""
-        suspects, measured, declared, rows = {}, [], [], self.ones
+        codes, measured, declared, rows = {}, [], [], self.ones
         if len(rows) > _RUNS * _RUN:
             rows = np.concatenate([run[:_RUN] for run in np.array_split(rows, _RUNS)])
         for name, values in self.rows.features.items():
@@ -69,8 +87,9 @@ class Joining:
                 declared += [name] * (column.kind == "category")
             elif not _may_be_code(column, values):
                 measured.append(name)
-            elif (found := self._likeness(name, rows)) and found.is_person():
-                suspects[name] = found
+            else:
+                codes[name] = self._likeness([name], rows)
+        suspects = {name: found for name, found in codes.items() if found and found.is_person()}
         settled = [self._key(self.columns[name].values) for name in declared]
 
         def follows(name: str) -> bool:  # as a branch's size follows from a declared branch
@@ -82,19 +101,63 @@ class Joining:
         for name in ranked:
             if name not in kept and suspects[name].repeated >= 0.1:
                 raise ValueError(_refusal(name, [n for n in ranked if n != name]))
+        for name in codes:
+            if self.are_few_people(cells := self.columns[name].values.rename(name)):
+                if name not in kept:
+                    raise ValueError(_refusal(name, [], "have much the same label"))
+                self.join(cells, always=True)
         for name in ranked[:1]:
             self.join(self.columns[name].values.rename(name))
         for name in measured[:50]:
-            found = self._likeness(name, rows)
+            found = self._likeness([name], rows)
             if not found or found.label < 0.5 or found.repeated < 0.1:
                 continue
             if 2 * found.fixes(0.5) >= len(found.gains) > 0 and not follows(name):
                 self.join(self.columns[name].values.rename(name))
+        if len(rows := np.intersect1d(rows, self.ones, assume_unique=True)) and not suspects:
+            self._join_by_several(codes, rows)
 
-    def _likeness(self, name: str, rows: NDArray[np.intp]) -> Likeness | None:
-        values = self.values[name][rows]
-        key = np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
-        return self.rows.likeness(name, key, rows, self.columns[name].kind != "category")
+    def _join_by_several(self, codes: dict[str, Likeness | None], rows: NDArray[np.intp]) -> None:
+        """Look for people in a combination of columns, such as site and subject, or age and sex.
+
+        Start from a column named like an id, or from the one in which the label repeats most. Add
+        the column that makes it repeat most, for as long as that helps.
+        """
+
+        def gain(found: Likeness | None) -> float:
+            return found.label if found and found.repeated >= 0.5 else 0.0
+
+        best_first = sorted(codes, key=lambda name: -gain(codes[name]))
+        starts = [name for name in codes if screening.is_named_id(name)][:2]
+        starts += [name for name in best_first[:1] if gain(codes[name]) >= 0.1]
+        for start in dict.fromkeys(starts):
+            names, found = [start], codes[start]
+            while others := [name for name in best_first[:20] if name not in names]:
+                tried = {name: self._likeness([name, *names], rows) for name in others}
+                best = max(tried, key=lambda name: gain(tried[name]))
+                if gain(tried[best]) < gain(found) + 0.1:
+                    break
+                names, found = [best, *names], tried[best]
+                if gain(found) >= 0.9:
+                    break
+            if len(names) > 1 and found and found.label >= 0.35 and found.is_person():
+                key = people.uncrowded(self._combined(names, slice(None)))
+                self._join(key, _sharing(*sorted(names)), always=False)
+                return
+
+    def _likeness(self, names: Sequence[str], rows: NDArray[np.intp]) -> Likeness | None:
+        ordered = len(names) > 1 or self.columns[names[0]].kind != "category"
+        return self.rows.likeness(names, self._combined(names, rows), rows, ordered)
+
+    def _combined(self, names: Sequence[str], rows: NDArray[np.intp] | slice) -> Key:
+        """A key in the order of the features' values. The finest number changes fastest."""
+        if len(names) == 1:
+            return pd.factorize(self.values[names[0]][rows], sort=True)[0]
+        own = {name: self._combined([name], rows) + 1 for name in names}
+        key = np.zeros(1, np.intp)
+        for name in sorted(own, key=lambda n: (n not in self.rows.categories, own[n].max())):
+            key = pd.factorize(key * (own[name].max() + 1) + own[name], sort=True)[0]
+        return key
 
     def _key(self, cells: pd.Series) -> Key:
         if cells.dtype.kind in "iuf":
@@ -128,6 +191,7 @@ def screen(
         joining.join_copies(name for name in joining.columns if name not in dropped)
     if ids is not None:
         joining.join(ids, always=True)
+        joining.join_by_stem(ids)
     unused = [name for name, why in dropped.items() if why in _MAY_NAME_PEOPLE] + drop
     for name in sorted(unused, key=lambda name: not screening.names_a_person(name)):
         named = screening.is_named_id(name)
@@ -136,8 +200,18 @@ def screen(
             values = levels.numbers(joining.known)[ones]
             named = screening.reason_to_drop(name, levels, values) is not None
         found = None if named else joining.likeness(frame[name])
-        if named or dropped.get(name) == screening.TOO_MANY or (found and found.may_be_person()):
-            joining.join(frame[name])
+        named |= dropped.get(name) == screening.IDENTIFIER and screening.is_personal(
+            name, joining.columns[name]
+        )
+        few = joining.are_few_people(frame[name])
+        if (
+            named
+            or few
+            or dropped.get(name) == screening.TOO_MANY
+            or (found and found.may_be_person())
+        ):
+            joining.join(frame[name], always=few)
+        joining.join_by_stem(frame[name])
     for name in sorted(joining.rows.categories - set(safe)):  # text that has few rows to a value
         codes = np.nan_to_num(joining.values[name], nan=-1).astype(int)
         sizes = np.sort(np.bincount(codes + 1)[1:])
@@ -153,14 +227,14 @@ def _may_be_code(column: Column, values: NDArray) -> bool:
     return column.kind == "category" or (column.kind == "number" and people.is_whole(values))
 
 
-def _sharing(name: object) -> str:
-    return f"share a value of “{name}”"
+def _sharing(*names: object) -> str:
+    return "share a value of " + " and of ".join(f"“{name}”" for name in names)
 
 
-def _refusal(name: str, others: list[str]) -> str:
+def _refusal(name: str, others: list[str], sign: str = "are near copies of each other") -> str:
     also = f" The same holds for {quoted(others, 3)}." * bool(others)
     return (
-        f"Rows that share a value of {name!r} are near copies of each other.{also} If it names a "
+        f"Rows that share a value of {name!r} {sign}.{also} If it names a "
         f"person or a case, say --id {name!r}, so that no model is judged on someone it has seen. "
         f"If it is a feature, such as a branch, say --category {name!r} (or --number)."
     )

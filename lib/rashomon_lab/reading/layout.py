@@ -78,14 +78,9 @@ def _choose(grids: Sequence[Grid], keys: set[str], sheet: str | None) -> _Header
         or (each.below >= 20 and (each.leads or len(each.names & best.names) > 1))
     ]
     if len(rivals) > 1:
-        raise Refusal(
-            f"The sheets {quoted(rivals)} could each be the table. Choose one with --sheet, or "
-            "save the rows that you want as one sheet."
-        )
+        raise limits.WhichSheet(f"The sheets {quoted(rivals)} could each be the table.")
     if best.grid.hidden:
-        raise Refusal(
-            f"The table is on the hidden sheet {best.grid.sheet!r}. Name it with --sheet."
-        )
+        raise limits.WhichSheet(f"The table is on the hidden sheet {best.grid.sheet!r}.")
     return best
 
 

@@ -27,7 +27,8 @@ _WHOLE = r"-?[0-9]+"
 _DECIMAL = r"-?[0-9]+[.,][0-9]+"
 _THOUSANDS = r"-?[1-9][0-9]{0,2}[.,][0-9]{3}"  # or else three decimals
 _BOUND = r"^(?:[<>]=?|[≤≥~≈]) ?| ?\+$"
-_DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_SHORT, _LONG = r"(\d+):[0-5]\d(?:\.\d+)?", r"(\d+):\d\d:[\d.]+"
+_DURATION = re.compile(r"(?:(-?\d+) days?,? \+?)?(\d+):(\d+(?=:)|[0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 
 def read(texts: pd.Series) -> dict[str, NDArray[np.float64]]:
@@ -44,6 +45,23 @@ def read(texts: pd.Series) -> dict[str, NDArray[np.float64]]:
     if rest.any():
         values[:, rest] = np.transpose([_read_one(text) for text in texts[rest]])
     return dict(zip(MARKS, np.where(np.isfinite(values), values, np.nan), strict=True))
+
+
+def are_minutes(texts: pd.Series) -> bool | None:
+    """Whether 59:10 is minutes and seconds, as it is beside 1:02:03. None if there is none such.
+
+    Alone, or among times of day such as 17:45:10, it is hours and minutes.
+    """
+    timed = texts[texts.str.contains(":", regex=False)]
+    short, long = (timed.str.extract(f"^{p}$")[0].dropna().astype(float) for p in (_SHORT, _LONG))
+    if short.empty:
+        return None
+    return bool(len(long) and (long.median() < 6 or long.max() < 24 <= short.max()))
+
+
+def with_hours(texts: pd.Series) -> pd.Series:
+    """59:10 as 0:59:10."""
+    return texts.mask(texts.str.fullmatch(_SHORT), "0:" + texts)
 
 
 def without_bounds(texts: pd.Series) -> pd.Series:

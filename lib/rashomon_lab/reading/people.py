@@ -14,6 +14,7 @@ Key = NDArray[np.intp]  # a number for each row. Rows with the same one are join
 
 LARGEST_SHARE = 0.1  # more rows than this with one value are a category, not one person
 _PAIRS, _COLUMNS = 500, 32  # as many as the test compares
+_LABEL_GAINS = (0.75, 0.6, 0.3, 0.15)  # that make a person, with 0, 1, 2 or more fixed features
 _GAP = 1e30
 
 
@@ -36,15 +37,16 @@ class Likeness(NamedTuple):
     def is_person(self) -> bool:
         """Whether rows that share a value are near copies, in most of their features.
 
-        Fewer features will do where the label repeats too, since then a model can look it up.
+        The more the label repeats, the fewer features will do, since a model can look it up.
         """
-        several = self.fixes() >= 2 and self.varied
-        copied = several and self.fixes() > len(self.gains) / 2
+        traits = self.fixes() * self.varied
+        copied = traits >= 2 and traits > len(self.gains) / 2
         if self.levels < 20:
             return copied and self.label >= 0.9
-        if copied or (several and self.label >= 0.75):
-            return True
-        return self.label >= 0.9 and (self.levels >= 30 or self.fixes() > 0)
+        if self.levels < 50 and traits < len(self.gains) / 4:  # districts, with their coordinates
+            traits = 0
+        enough = self.levels >= 30 or self.fixes() > 0
+        return copied or (enough and self.label >= _LABEL_GAINS[min(traits, 3)])
 
     def may_be_person(self) -> bool:
         """A milder test, for a column that is no feature: to join rows needlessly costs little."""
@@ -76,12 +78,12 @@ class Cases:
         return matrix
 
     def likeness(
-        self, name: str, key: Key, among: NDArray[np.intp], ordered: bool
+        self, names: Collection[str], key: Key, among: NDArray[np.intp], ordered: bool
     ) -> Likeness | None:
         """Compare the rows, `among` some, that share a key with those that do not. None if too few.
 
-        If the key is `ordered`, the others are those with the next value. They are as alike where
-        the column is a measurement, but not where it is an identifier.
+        The key is made of the columns in `names`. If it is `ordered`, the others are those with the
+        next value. They are as alike where it is a measurement, but not where it is an identifier.
         """
         sizes = np.bincount(key + 1, minlength=2)[1:]
         used = np.flatnonzero((sizes > 0) & (sizes <= LARGEST_SHARE * len(key)))
@@ -106,7 +108,7 @@ class Cases:
         apart = np.minimum(distance(following[key[rows]]), chance) if ordered else chance
         gains = 1 - within / np.maximum(apart, 1e-9)
         gains[apart < chance / 2] = 0  # it merely changes smoothly with the column
-        telling = (chance >= 3) & np.array([other != name for other in [*self.names, None]])
+        telling = (chance >= 3) & np.array([other not in names for other in [*self.names, None]])
         label = float(gains[-1]) if chance[-1] >= 8 else 0.0
         telling[-1], varied = False, False
         if (fixed := np.flatnonzero(telling & (gains >= 0.7))).size:
@@ -128,6 +130,18 @@ class Cases:
 def is_whole(values: NDArray) -> bool:
     """Whether there are no fractions among the numbers."""
     return not any((np.abs(some - np.rint(some)) > 0).any() for some in (values[:100], values))
+
+
+def label_gain(key: Key, y: NDArray) -> float:
+    """The label's gain over all pairs of rows, for a key with too few values for `likeness`."""
+    counts = pd.crosstab(key[key >= 0], y[key >= 0]).to_numpy(float)
+
+    def differing(table: NDArray) -> float:
+        sizes = table.sum(1)
+        return float(((sizes**2 - (table**2).sum(1)) / np.maximum(sizes - 1, 1)).sum())
+
+    is_telling = len(counts) >= 4 and counts.sum() >= 5 * len(counts) and counts.shape[1] > 1
+    return 1 - differing(counts) / differing(counts.sum(0, keepdims=True)) if is_telling else 0.0
 
 
 def uncrowded(key: Key) -> Key:

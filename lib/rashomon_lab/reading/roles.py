@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rashomon_lab.reading.frames import aligned, as_frame
-from rashomon_lab.reading.text import find_column, tidy
+from rashomon_lab.reading.text import NO_VALUE, as_text, find_column, tidy
 
 ASIDE = ("--target", "--id", "--time", "--weight", "--drop")  # never features
+_MOST_IDS = 10
 _COMPATIBLE = [
     {"--group", "--keep", "--category"},
     {"--group", "--keep", "--number"},
@@ -35,6 +36,13 @@ class Roles:
         if option in ASIDE and values.name in self.names and self.frame[values.name].equals(values):
             self.options[str(values.name)].append(option)  # it was left in X too
         return values
+
+    def ids(self, given: Any) -> pd.Series | None:
+        """Each row's id, from values or from the columns that `id_names` finds."""
+        if given is None or (isinstance(given, list | tuple) and not given):
+            return None
+        parts = id_names(given, len(self.frame)) or [given]
+        return one_id([self.take(part, "--id", "id") for part in parts])
 
     def named(self, *options: str) -> list[str]:
         """The columns that any of the options named."""
@@ -71,6 +79,23 @@ class Roles:
         series = pd.Series(aligned(values, self.index, parameter)).set_axis(self.frame.index)
         series.attrs = {}
         return series.rename(parameter if series.name in (None, "") else tidy(str(series.name)))
+
+
+def id_names(given: Any, n_rows: int | None = None) -> list[str]:
+    """The columns that `id` names. A list with a text for each row is the ids themselves."""
+    if isinstance(given, list | tuple) and len(given) != n_rows and len(given) <= _MOST_IDS:
+        return list(given) if all(isinstance(name, str) for name in given) else []
+    return [given] if isinstance(given, str) else []
+
+
+def one_id(parts: list[pd.Series]) -> pd.Series:
+    """Several columns as one id, such as "Leeds / 17". It is empty where all of them are."""
+    if len(parts) == 1:
+        return parts[0]
+    first, *rest = texts = [as_text(part) for part in parts]
+    empty = np.all([text.str.lower().isin(NO_VALUE) for text in texts], axis=0)
+    name = " / ".join(str(part.name) for part in parts)
+    return first.str.cat(rest, sep=" / ").mask(empty, "").rename(name)
 
 
 def several(given: Any) -> list[Any]:

@@ -22,6 +22,8 @@ class Rule:
     declared: bool = False  # the user chose the kind, and levels stay as they are spelt
     convention: str | None = None  # the decimal mark, or the order of day and month
     guessed: bool = False  # either convention gave the same model, so nothing settled it
+    first_year: int | None = None  # of the hundred that a two-digit year may mean
+    minutes: bool | None = None  # whether 12:30, if there was such a value, is minutes and seconds
     percent: bool = False  # written with a percent sign, and so divided by 100
     flag: bool = False  # the numbers are all 0 or 1
     size: float = 0.0  # the mean magnitude of numbers, or the median of dates

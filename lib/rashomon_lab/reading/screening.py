@@ -14,10 +14,13 @@ IDENTIFIER, TOO_MANY, FREE_TEXT = "an identifier", "too many different values", 
 _INDEX_NAME = re.compile(r"unnamed: \d+(\.\d+)?|index|level_0|__index_level_\d+__|#", re.IGNORECASE)
 _ID_WORDS = {"id", "uid", "uuid", "guid", "identifier", "rowid", "ssn"}
 _ID_ENDINGS = {"no", "nr", "nbr", "number", "key", "ref", "phone"}
-_PERSON = re.compile(
+_WHO = (
     r"(account|applicant|borrower|client|cust(omer)?|employee|household|member|participant|patient"
-    r"|person|respondent|student|subject|user)(id|no|nr|nbr|num|number|code|key|ref)?|id"
+    r"|person|respondent|student|subject|user)"
 )
+_PERSON = re.compile(rf"{_WHO}(id|no|nr|nbr|num|number|code|key|ref)?|id")
+_PRIVATE = re.compile(rf"{_WHO}?((first|last|full|sur)?name|e?mail(address)?|phone(number)?)|ssn")
+_ADDRESS = r"[^@\s]+@[^@\s]+\.\w+"
 _GIVEAWAY_AUC = 0.98
 _ENOUGH = 5_000  # rows of each class, to tell whether a column gives them away
 
@@ -30,6 +33,21 @@ def is_named_id(name: str) -> bool:
 def names_a_person(name: str) -> bool:
     """Whether a name such as `patient` or `CustomerNo` says that it identifies people."""
     return bool(_PERSON.fullmatch("".join(_words(name))))
+
+
+def is_personal(name: str, column: Column) -> bool:
+    """Whether its name or its e-mail addresses leave no doubt that a column's values are people's.
+
+    A bare `student` or `subject` does leave doubt: it may hold "yes" or "History".
+    """
+    plain = "".join(_words(name))
+    named = _PRIVATE.fullmatch(plain) or (names_a_person(name) and not re.fullmatch(_WHO, plain))
+    return bool(named and column.values.nunique() > 2) or _holds_addresses(column)
+
+
+def _holds_addresses(column: Column) -> bool:
+    levels = column.values.cat.categories[:50] if column.kind == "category" else ()
+    return 2 * sum(bool(re.fullmatch(_ADDRESS, level)) for level in levels) > len(levels)
 
 
 def _ends_as_id(name: str) -> bool:
@@ -72,7 +90,7 @@ def reason_to_drop(name: str, column: Column, values: NDArray[np.float64]) -> st
             return FREE_TEXT
     least = 0 if names_a_person(name) else max(filled / 50, min(filled / 5, 100))
     named = is_named_id(name) and distinct >= least  # a few values of `branch_id` are categories
-    if named or (_ends_as_id(name) and distinct >= filled / 2):
+    if named or _holds_addresses(column) or (_ends_as_id(name) and distinct >= filled / 2):
         return IDENTIFIER
     if serial:
         return IDENTIFIER if distinct > 0.9 * filled else TOO_MANY

@@ -80,9 +80,9 @@ def read_cells(
             f"{path.name} is not text in {encoding or 'UTF-8 or Windows-1252'}. Name its encoding "
             "with --encoding, or save it as UTF-8."
         ) from None
-    except (limits.Refusal, csv.Error) as error:
+    except csv.Error as error:
         raise ValueError(str(error)) from None
-    except (MemoryError, ImportError, PermissionError):
+    except (limits.Refusal, MemoryError, ImportError, PermissionError):
         raise
     except Exception as error:  # each library has its own errors for a broken file
         reason = str(error).partition("\n")[0][:200]

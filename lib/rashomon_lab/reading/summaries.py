@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rashomon_lab.reading import numbers
+from rashomon_lab.reading.classes import LEAST_ROWS
 from rashomon_lab.reading.grids import Cells
 from rashomon_lab.reading.text import NO_VALUE, as_text, distinct, filled, fold
 
@@ -34,10 +35,13 @@ def without_summaries(cells: Cells, target: str | None = None) -> Cells:
     found = np.zeros(len(frame), bool)
     if odd.any() or any(_towers(row, above) for row in last):
         found = _sums(shown, labels, odd)
+    if labels is not None and 2 * found[odd].sum() < odd.sum():  # a common label is a class
+        odd &= labels.groupby(distinct(labels)[0]).transform("size").to_numpy() < LEAST_ROWS
+        found = _sums(shown, labels, odd)
     start = len(frame)
     for position, row in zip(range(len(frame) - 1, 0, -1), reversed(last), strict=False):
         stranger = starts_oddly(row, above) and not _repeats_a_word(row, above)
-        if found[position] or (stranger and (odd[position] or _is_sparse(row, above))):
+        if found[position] or (stranger and (odd[position] or _is_unlike(row, above))):
             start = position
         elif not stranger:
             break
@@ -72,10 +76,20 @@ def _repeats_a_word(row: list[str], above: list[list[str]]) -> bool:
     return any(cells[k] == row[k] for k in words for cells in above)
 
 
-def _is_sparse(row: list[str], above: list[list[str]]) -> bool:
-    """Whether a row lacks more than a label, of the values that every other row has."""
-    full = [k for k in range(len(row)) if all(cells[k] for cells in above)]
-    return len(filled(row)) == 1 or sum(fold(row[k]) in NO_VALUE for k in full) >= 2
+def _is_unlike(row: list[str], above: list[list[str]]) -> bool:
+    """Whether a row has no values after its first words, or has those in place of digits, and
+    gaps besides. Gaps alone show nothing: a new customer's row has them too.
+    """
+    first, *rest = (k for k, cell in enumerate(row) if fold(cell) not in NO_VALUE)
+    if not any(_look(row[k]) in {_look(cells[k]) for cells in above} for k in rest):
+        return True
+    gaps = sum(fold(cell) in NO_VALUE and all(c[k] for c in above) for k, cell in enumerate(row))
+    in_numbers = all("9" in _shape(cells[first]) for cells in above if cells[first])
+    return gaps >= 2 and in_numbers and "9" not in _shape(row[first])
+
+
+def _look(text: str) -> str:
+    return "9" if numbers.is_number(text) else _shape(text)
 
 
 def _towers(row: list[str], above: list[list[str]]) -> bool:

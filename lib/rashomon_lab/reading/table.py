@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rashomon_lab.reading import dates, screening
+from rashomon_lab.reading import dates, limits, screening
 from rashomon_lab.reading.columns import read_columns
 from rashomon_lab.reading.frames import as_frame
 from rashomon_lab.reading.grids import Cells
 from rashomon_lab.reading.joining import Joining, screen
 from rashomon_lab.reading.labels import UNLABELLED, read_labels
-from rashomon_lab.reading.roles import ASIDE, Roles, several
+from rashomon_lab.reading.roles import ASIDE, Roles, id_names, one_id, several
 from rashomon_lab.reading.rules import Column, Kind
 from rashomon_lab.reading.schema import Schema, carried_rules
 from rashomon_lab.reading.sources import read_cells
@@ -109,10 +109,11 @@ def read_table(
     """Read a file, a DataFrame or an array for a classifier, or raise ValueError.
 
     `target`, `id`, `time`, `weight` and each of `groups` name a column; with data in memory they
-    may also be the values themselves. None of these is a feature, nor is a column to `drop`. A
-    column to `keep` is one, even if it is a group or looks useless. `category` and `number`
-    declare a column's kind. `decimal` ("point" or "comma") and `dates` ("day-first" or
-    "month-first") settle values that can be read in two ways. docs/reading.md has the rules.
+    may also be the values themselves. `id` may name several columns that identify a person
+    together. None of these is a feature, nor is a column to `drop`. A column to `keep` is one,
+    even if it is a group or looks useless. `category` and `number` declare a column's kind.
+    `decimal` ("point" or "comma") and `dates` ("day-first" or "month-first") settle values that
+    can be read in two ways. docs/reading.md has the rules.
     """
     options = {name: value for name, value in locals().items() if name != "source"}
     chosen = _conventions(decimal, dates)
@@ -120,7 +121,9 @@ def read_table(
     if is_file and not isinstance(target, str):
         raise ValueError("With a file, the target must be the name of one of its columns.")
     source = as_frame(source)
-    written = [name for name in (target, id, *several(category)) if isinstance(name, str)]
+    written = [
+        name for name in (target, *id_names(id), *several(category)) if isinstance(name, str)
+    ]
     cells = read_cells(source, [target] if is_file else [], written, sheet, encoding)
     _check_used(cells, sheet=sheet, encoding=encoding)
     if isinstance(target, str):
@@ -132,9 +135,13 @@ def read_table(
 
     roles = Roles(frame, source.index if isinstance(source, pd.DataFrame) else None)
     outcome = roles.take(target, "--target", "y")
-    ids, times, weights = (
+    ids = roles.ids(id)
+    id_columns = [find_column(name, roles.names) for name in id_names(id, len(frame))]
+    if id_columns or ids is None:
+        options["id"] = id_columns[0] if len(id_columns) == 1 else id_columns or None
+    times, weights = (
         None if options[name] is None else roles.take(options[name], f"--{name}", name)
-        for name in ("id", "time", "weight")
+        for name in ("time", "weight")
     )
     grouped = {str((g := roles.take(x, "--group", "group")).name): g for x in several(groups)}
     for option in ("drop", "keep", "category", "number"):
@@ -174,7 +181,7 @@ def read_table(
     identifiers = [name for name, why in dropped.items() if why == screening.IDENTIFIER]
     if ids is None and identifiers:
         ids = frame[max(identifiers, key=screening.is_named_id)]
-    personal = [name for name, column in group_columns.items() if people.is_private(name, column)]
+    personal = [n for n, c in group_columns.items() if people.is_private(n, c) or [n] == id_columns]
     people.check_features(kept)
     columns = {name: column for name, column in columns.items() if name not in dropped}
     dropped |= {name: f"by {how}" for how in ("--drop", "--id") for name in roles.named(how)}
@@ -211,10 +218,15 @@ def read_new_rows(
     """The features of new rows, read as those of `table` were, and their ids or numbers."""
     source, schema = as_frame(source), _schema(table.columns)
     written = [name for name, kind in schema.kinds.items() if kind == "category"]
-    written.append(str(table.ids.name))
-    cells = read_cells(
-        source, list(table.columns), written, sheet, encoding or table.options["encoding"]
-    )
+    id_columns = id_names(table.options["id"], len(table.ids)) or [str(table.ids.name)]
+    own = encoding or table.options["encoding"]
+    try:
+        cells = read_cells(source, list(table.columns), written + id_columns, sheet, own)
+    except limits.WhichSheet as doubt:  # the audit's --sheet is that of its own file
+        raise ValueError(
+            f"Among the new rows: {doubt.problem} Save the rows that you want as the only sheet of "
+            "a file."
+        ) from None
     _check_used(cells, sheet=sheet, encoding=encoding)
     cells = without_summaries(cells)
     frame = cells.frame
@@ -232,8 +244,9 @@ def read_new_rows(
     carried = carried_rules(source) if isinstance(source, pd.DataFrame) else {}
     chosen = _conventions(table.options["decimal"], table.options["dates"])
     columns = schema.columns(wanted, carried, 0, chosen, cells.separator)
-    id_names = matching(str(table.ids.name), names) if table.ids.dtype.kind == "O" else []
-    ids = as_text(frame[id_names[0]]).rename(table.ids.name) if id_names else None
+    parts = [frame[match] for name in id_columns for match in matching(name, names)[:1]]
+    has_ids = table.ids.dtype.kind == "O" and len(parts) == len(id_columns)
+    ids = as_text(one_id(parts)).rename(table.ids.name) if has_ids else None
     return schema.attach(_frame(columns, len(frame))), _ids_or_numbers(ids, len(frame))
 
 

@@ -15,7 +15,7 @@ from rashomon_lab.reading import as_frame, read_frame
 from rashomon_lab.reading.columns import read_columns
 from rashomon_lab.reading.joining import Joining
 from rashomon_lab.reading.labels import read_labels
-from rashomon_lab.reading.roles import Roles, several
+from rashomon_lab.reading.roles import Roles, id_names, several
 from rashomon_lab.reading.rules import Column
 from rashomon_lab.reading.schema import carried_rules
 from rashomon_lab.reading.text import NO_VALUE, as_text, find_column, matching, quoted
@@ -64,12 +64,13 @@ def read_predictions(
     drop = [str(name) for name in several(drop)]
     if isinstance(baseline, int | np.integer) and isinstance(source, np.ndarray):
         baseline = f"x{baseline}"
-    written = [name for name in (y, id, *drop) if isinstance(name, str)]
+    written = [name for name in (y, *id_names(id), *drop) if isinstance(name, str)]
     frame = read_frame(source, as_written=written, **options)
 
     roles = Roles(frame, getattr(source, "index", None))
     outcome = None if y is None else roles.take(y, "--target", "y")
-    ids = None if id is None else as_text(roles.take(id, "--id", "id")).reset_index(drop=True)
+    if (ids := roles.ids(id)) is not None:
+        ids = as_text(ids).reset_index(drop=True)
     grouped, crossed = _groups(groups, roles)
     dropped = {str(roles.take(name, "--drop", "drop").name): "by --drop" for name in drop}
     roles.check()

@@ -5,6 +5,7 @@ from typing import Any
 from rashomon_lab.auditing.deploying import recommended
 from rashomon_lab.auditing.result import Result
 from rashomon_lab.estimators import SteadyClassifier, ThresholdClassifier
+from rashomon_lab.reading.roles import id_names
 
 _VALUES = {"id": "ids", "time": "times", "weight": "weights"}  # names for what was passed as values
 
@@ -59,7 +60,7 @@ def _reading(audit: Result) -> list[str]:
     target = repr(table.target) if isinstance(options["target"], str) else "y"
     arguments = [repr(table.file) if table.file else "X", target, f"positive={table.positive!r}"]
     for name, given in options.items():
-        if name in _VALUES and not isinstance(given, str | None):
+        if name in _VALUES and given is not None and not id_names(given, len(table.ids)):
             arguments.append(f"{name}={_VALUES[name]}")
         elif name not in ("target", "positive") and (names := _names(given)):
             arguments.append(f"{name}={names!r}")
