@@ -34,7 +34,7 @@ class Member:
     learning_rate: float = 1e-3
     weight_decay: float = 1e-4
     group_lasso: float = 0.0
-    offsets: np.ndarray | None = None  # (n_train,) logits that the network learns to correct
+    offsets: np.ndarray | None = None  # each training row's logits, which it learns to correct
     targets: np.ndarray | None = None  # (n_train,) in [0, 1], in place of the labels of `rows`
     weights: np.ndarray | None = None  # (n_train,) above 0, with a mean near 1
     held_out_weights: np.ndarray | None = None  # (n_validation,)
@@ -176,7 +176,8 @@ def _start(
 def _shuffle(members: Sequence[Member], y: np.ndarray) -> list[np.ndarray | None]:
     """One epoch's rows and their targets, offsets and weights, each (n_members, n_train)."""
     rows = np.empty((len(members), len(members[0].rows)), dtype=np.int64)
-    targets, offsets, weights = np.empty((3, *rows.shape), dtype=np.float32)
+    targets, weights = np.empty((2, *rows.shape), dtype=np.float32)
+    offsets = np.empty((*rows.shape, *getattr(members[0].offsets, "shape", ())[1:]), np.float32)
     for i, member in enumerate(members):
         order = member.order.permutation(len(member.rows))
         rows[i] = member.rows[order]
@@ -190,11 +191,12 @@ def _shuffle(members: Sequence[Member], y: np.ndarray) -> list[np.ndarray | None
 
 
 def _batches(values: np.ndarray, size: int, device: str) -> Sequence[Tensor]:
-    """Cut (n_members, n) into flat batches of `size` a member, moved to the device at once."""
+    """Cut (n_members, n, ...) into flat batches of `size` a member, moved to the device at once."""
     n_members, whole = len(values), values.shape[1] // size * size
-    full = values[:, :whole].reshape(n_members, -1, size).swapaxes(0, 1)
+    width = size * math.prod(values.shape[2:])
+    full = values[:, :whole].reshape(n_members, -1, width).swapaxes(0, 1)
     flat = np.concatenate([full.ravel(), values[:, whole:].ravel()])
-    return torch.from_numpy(flat).to(device).split(n_members * size)
+    return torch.from_numpy(flat).to(device).split(n_members * width)
 
 
 def _one_cycle(steps: int) -> np.ndarray:
