@@ -177,7 +177,7 @@ def cantelli_bound(scores: ArrayLike, thresholds: ArrayLike) -> NDArray[np.float
 def majority_bounds(decisions: ArrayLike) -> tuple[float, float]:
     """A lower and an upper bound, D and psi(D), where D is the mean dissent from the majority."""
     labels = as_classes(decisions)
-    dissent = float((labels != metrics.certificate(labels).decision).mean())
+    dissent = float((labels != metrics.majority(labels)[0]).mean())
     return dissent, float(psi(dissent, max(len(np.unique(labels)), 2)))
 
 

@@ -183,12 +183,7 @@ def ambiguity_interval(
     estimate = float(by_row @ counts / counts.sum())
     if m < 3:
         return Interval(estimate, np.nan, np.nan)
-
-    def pairs_without_each(votes: NDArray) -> NDArray:
-        yes = votes.sum(axis=0)
-        return np.array([((k := yes - model) * (m - 1 - k)) @ counts for model in votes])
-
-    without = _over_classes(pairs_without_each, decisions)  # their divisor cancels in the log
+    without = pairs_without_each(decisions, counts)  # their common divisor cancels in the log
     if without.min() <= 0:
         return Interval(estimate, np.nan, np.nan)
     variance = (m - 1) * np.log(without).var() * (1 + new_table * m / 3)
@@ -198,6 +193,24 @@ def ambiguity_interval(
         variance += (new_rows + new_table) * draws @ draws / (counts.sum() * estimate) ** 2
     factor = float(np.exp(stdtrit(m - 1, (1 + confidence) / 2) * np.sqrt(variance)))
     return Interval(estimate, estimate / factor, min(estimate * factor, 1.0))
+
+
+def pairs_without_each(decisions: ArrayLike, weights: NDArray) -> NDArray[np.float64]:
+    """For a jackknife, (n_models,): the pairs of other models that disagree, summed over rows."""
+
+    def pairs(votes: NDArray) -> NDArray:
+        yes, others = votes.sum(axis=0), len(votes) - 1
+        return np.array([((k := yes - model) * (others - k)) @ weights for model in votes])
+
+    return _over_classes(pairs, as_classes(decisions))
+
+
+def majority(decisions: ArrayLike) -> tuple[NDArray, NDArray[np.int64]]:
+    """Each row's commonest decision and its number of votes. The first class wins a tie."""
+    decisions = as_classes(decisions)
+    classes = np.array([False, True]) if decisions.dtype == bool else np.unique(decisions)
+    votes = _votes(decisions, classes)
+    return classes[votes.argmax(axis=0)], votes.max(axis=0)
 
 
 def certificate(decisions: ArrayLike, alpha: float = 0.05) -> Certificate:
@@ -439,7 +452,12 @@ def auc(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> fl
 
 def beats_chance(auc: float, y: ArrayLike, errors: float = 2) -> bool:
     """Whether an AUC on these labels lies so many standard errors above that of a coin."""
-    return bool((auc - 0.5) * np.sqrt(12 * np.size(y) * np.var(np.asarray(y))) > errors)
+    shares = np.unique(np.asarray(y), return_counts=True)[1] / np.size(y)
+    if len(shares) < 2:
+        return False
+    # Of K classes' AUCs against the rest, K - 1 are free to vary.
+    variance = np.mean(1 / (12 * np.size(y) * shares * (1 - shares))) / (len(shares) - 1)
+    return bool(auc - 0.5 > errors * np.sqrt(variance))
 
 
 def constant_accuracy(y: ArrayLike) -> float:

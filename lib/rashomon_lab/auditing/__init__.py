@@ -16,6 +16,7 @@ from rashomon_lab import metrics
 from rashomon_lab.auditing import refreshes, report
 from rashomon_lab.auditing.deploying import AuditedModel, fit_recommended
 from rashomon_lab.auditing.drift import check_dates
+from rashomon_lab.auditing.findings import check_classes_to_flag
 from rashomon_lab.auditing.grouping import read_with_crossed_groups
 from rashomon_lab.auditing.halves import Halves
 from rashomon_lab.auditing.mistaken import check_features
@@ -79,7 +80,7 @@ def audit(
 ) -> Audit:
     """Let `n_models` retrained models vote on every row, under three methods, and compare them.
 
-    `X` is a DataFrame, an array or a file, and `y` holds two classes or names their column;
+    `X` is a DataFrame, an array or a file, and `y` holds 2 to 30 classes or names their column;
     `reading` goes to `read_table` (`groups`, `id`, `time` and so on). `X` may also be a `Table`.
     `estimator`, any scikit-learn classifier or what `--estimator` takes, replaces the standard
     procedure of the family `model`. `threshold` or `flag_rate` fixes where the models cut.
@@ -92,11 +93,7 @@ def audit(
     if isinstance(X, Table) and (y is not None or reading):
         raise ValueError("A Table holds its labels and options. Pass them to `read_table`.")
     table, crossed = (X, []) if isinstance(X, Table) else read_with_crossed_groups(X, y, reading)
-    if len(table.classes) > 2:
-        raise ValueError(
-            f"Column {table.target!r} has {len(table.classes)} classes, but an audit needs two. "
-            f"Set one against the rest with --positive. Choose from {quoted(table.classes)}."
-        )
+    check_classes_to_flag(table.several, threshold, flag_rate)
     if estimator is None and not table.columns:
         raise ValueError(
             f"No column is left to learn from, since {quoted(table.dropped)} had to be dropped. "
@@ -174,6 +171,8 @@ def _procedures(table: Table, users: Users | None, model: str, device: str) -> d
 def _cuts(standard: Runs, asked: Cut, users: Users | None) -> tuple[dict[str, Cut], float | None]:
     """Where each method decides and, if that forced a flag rate, how few rare rows were found."""
     halves = standard.halves
+    if halves.data.n_classes > 2:
+        return {"standard": asked, "threshold": Cut(low_ambiguity=True), "steady": asked}, None
     votes, y = standard.votes(asked), halves.y[rows := halves.judged & (halves.y >= 0)]
     labelled = np.flatnonzero(halves.y >= 0)
     base_rate = float(np.average(halves.y[labelled], weights=halves.data.weights_of(labelled)))

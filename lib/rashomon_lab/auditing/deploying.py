@@ -17,7 +17,7 @@ from rashomon_lab._support.files import write_whole
 from rashomon_lab.auditing.columns import Plain
 from rashomon_lab.auditing.result import STANDARD, Result
 from rashomon_lab.auditing.users import by_name
-from rashomon_lab.estimators import SteadyClassifier, ThresholdClassifier
+from rashomon_lab.estimators import LowAmbiguityThreshold, SteadyClassifier, ThresholdClassifier
 from rashomon_lab.reading import Schema, as_frame
 from rashomon_lab.settings import Settings
 from rashomon_lab.trainers.own import Own
@@ -30,6 +30,7 @@ class AuditedModel(ClassifierMixin, BaseEstimator):
     """What `Audit.fit_model` returns. It is fitted already, and answers in the table's own labels.
 
     `estimator_` is the classifier, and `threshold_` the score of `positive_` above which it flags.
+    With more than two classes, `positive_` is None.
     """
 
     estimator_: Any
@@ -39,6 +40,7 @@ class AuditedModel(ClassifierMixin, BaseEstimator):
     positive_: Any
     method_: str
     _yes: Any  # the estimator's own name for `positive_`
+    _own: Any = ()  # and for each of more than two `classes_`
 
     @property
     def threshold_(self) -> float | None:
@@ -64,13 +66,17 @@ class AuditedModel(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """One of `classes_` for each row. Columns may come in any order, and others are ignored."""
-        says_yes = Own(self.estimator_, self._yes).decide(self._read(X))
-        return np.asarray(self.classes_[1 * (says_yes == (self.classes_[1] == self.positive_))])
+        said = Own(self.estimator_, self._yes, self._own).decide(self._read(X))
+        if self.positive_ is not None:
+            said = 1 * (said == (self.classes_[1] == self.positive_))
+        return np.asarray(self.classes_[said])
 
     @available_if(lambda self: hasattr(self.estimator_, "predict_proba"))
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The score of each of `classes_`, (n_samples, 2). `predict` cuts them at `threshold_`."""
-        scores = Own(self.estimator_, self._yes).predict(self._read(X))
+        """The score of each of `classes_`, (n_samples, n_classes), before any `threshold_`."""
+        scores = Own(self.estimator_, self._yes, self._own).predict(self._read(X))
+        if self.positive_ is None:
+            return scores
         return np.where(self.classes_ == self.positive_, scores[:, None], 1 - scores[:, None])
 
     @available_if(lambda self: hasattr(getattr(self.estimator_, "estimator_", None), "explain"))
@@ -100,7 +106,9 @@ def recommended(result: Result) -> Any:
     kind: Any = SteadyClassifier if best == "steady" else STANDARD[design.model]
     family = {"model": design.model} if best == "steady" else {}
     estimator = users.estimator if users else kind(**family, random_state=design.seed)
-    if users and not users.has_scores:
+    if result.table.several and best == "threshold" and (not users or users.has_scores):
+        return LowAmbiguityThreshold(estimator, random_state=design.seed)
+    if result.table.several or (users and not users.has_scores):
         return estimator
     rate = float(f"{np.clip(result.flag_rates[best], 1e-4, 1 - 1e-4):.4g}")
     positive = users.classes[1] if users else 1
@@ -115,17 +123,20 @@ def fit_recommended(result: Result) -> AuditedModel:
     model.method_ = result.summary["recommended"]
     users = design.users if model.method_ != "steady" else None
     X = users.features if users else table.features
-    data = replace(result.halves.data, X=X, classes=users.classes if users else (0, 1))
+    data = result.halves.data
+    data = replace(data, X=X, classes=users.classes if users else data.classes)
     data = data.take(np.flatnonzero(table.labelled))
     with users.blamed() if users else nullcontext():
         fit = fit_one(data, Settings(estimator, "whole", seed=design.seed, fixed=("init",)))
     model.estimator_, model._yes = cast(Own, fit.model).estimator, data.classes[1]
     if not users:  # they are the scores and the labels of training rows
         for name in ("validation_scores_", "validation_labels_", "validation_weights_"):
-            vars(model.estimator_.estimator_).pop(name, None)
+            vars(getattr(model.estimator_, "estimator_", model.estimator_)).pop(name, None)
     model.columns_ = list(X.columns) if isinstance(X, pd.DataFrame) else None
     model.schema_ = users.schema if users else Schema.learn(table.X)
     model.classes_, model.positive_ = np.sort(design.classes), design.classes[1]
+    if table.several:
+        model.positive_, model._own = None, [data.classes[k] for k in np.argsort(design.classes)]
     return model
 
 

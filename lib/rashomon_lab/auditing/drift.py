@@ -84,6 +84,9 @@ def _drifting_period(
         Problem(replace(data, X=X), X).encoded() for X in (data.X, data.X.assign(**{name: 0.0}))
     )
     sides = halves.drawn(rows)
+    # Of two classes one has a score. Of more, all have one, and the Brier score is half their sum.
+    outcomes = 1 * (data.y[:, None] == (data.classes if table.several else [1]))
+    part = 0.5 if table.several else 1
 
     # A slow drift shows only further ahead, so the last period is judged once more, from afar.
     periods = [period for period in halves.periods if np.isin(period.judged, rows).any()]
@@ -92,7 +95,7 @@ def _drifting_period(
         past = sides & np.isin(rows, period.past)
         random = sides & (rng.random(sides.shape) < past.mean() / sides.mean())
         asked = ~sides & np.isin(rows, period.judged)
-        classes = [drawn[:, data.y == label].sum(1) for drawn in (past, random) for label in (0, 1)]
+        classes = [own[:, data.y == k].sum(1) for own in (past, random) for k in data.classes]
         if min(np.min(classes) / 2, asked.sum(1).min() / 10) < 1:
             continue
 
@@ -101,12 +104,14 @@ def _drifting_period(
             problem = replace(problem, data=replace(problem.data, drawn=drawn), asked=asked)
             settings = Settings(model, n_models=len(drawn), seed=seed, **_QUICK[model])
             scores = dict(train_sets([(problem, settings)]))[0].scores
+            scores = scores.reshape(len(drawn), *outcomes.shape)
             for own, judged in zip(scores, asked, strict=True) if smooth else ():
-                own[judged] = _with_trend(own[judged], times[judged], data.y[judged])
-            return asked * (scores - data.y) ** 2
+                for k, y in enumerate(outcomes[judged].T):
+                    own[judged, k] = _with_trend(own[judged, k], times[judged], y)
+            return np.asarray(asked * part * ((scores - outcomes) ** 2).sum(2))
 
         usual, units = errors(dated, random), halves.units[rows]
-        least = WORSE * max(usual.sum() / asked.sum(), data.y.var() / 2)
+        least = WORSE * max(usual.sum() / asked.sum(), part * outcomes.var(0).sum() / 2)
         if all(
             _clearly_above(least, (forward := errors(problem, past)) - usual, asked, units)
             for problem in (undated, dated)

@@ -1,5 +1,6 @@
 """What the votes say about each method, and which method to recommend."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rashomon_lab import metrics
+from rashomon_lab.reading.text import quoted
 
 ACCURACY_SLACK = 0.01  # what a recommended method may lose against the standard one
 RECALL_KEPT = 0.8
@@ -23,10 +25,11 @@ class Judged:
     units: np.ndarray  # rows with the same number are one person
     y: np.ndarray | None = None
     weights: np.ndarray | None = None
+    classes: Sequence[str] = ()  # their names, if there are more than two
 
     def __getitem__(self, rows: np.ndarray) -> "Judged":
         y, weights = (None if each is None else each[rows] for each in (self.y, self.weights))
-        return Judged(self.units[rows], y, weights)
+        return Judged(self.units[rows], y, weights, self.classes)
 
     def mean(self, values: np.ndarray, among: np.ndarray | None = None) -> float | None:
         """The weighted mean of one value a row, or None if no row counts."""
@@ -41,10 +44,20 @@ class Judged:
         return float(np.sqrt(draws @ draws) / weights.sum())
 
 
+def check_classes_to_flag(
+    several: Sequence[str], threshold: float | None, flag_rate: float | None
+) -> None:
+    """Refuse an operating point while there are `several` classes, of which none is flagged."""
+    if several and (threshold or flag_rate):
+        raise ValueError(
+            f"There are {len(several)} classes, so {'--threshold' if threshold else '--flag-rate'} "
+            f"needs --positive, which sets one against the rest. Choose from {quoted(several)}."
+        )
+
+
 def coin_tosses(decisions: np.ndarray) -> np.ndarray:
-    """(n_models, n_rows) -> (n_rows,): whether each side has at least a third of the votes."""
-    yes = decisions.sum(axis=0)
-    return np.asarray(3 * np.minimum(yes, len(decisions) - yes) >= len(decisions))
+    """(n_models, n_rows) -> (n_rows,): whether no answer has over two thirds of the votes."""
+    return np.asarray(3 * metrics.majority(decisions)[1] <= 2 * len(decisions))
 
 
 def measure(decisions: np.ndarray, rows: Judged, chosen: bool = False) -> dict[str, Any]:
@@ -59,18 +72,17 @@ def measure(decisions: np.ndarray, rows: Judged, chosen: bool = False) -> dict[s
             decisions, 0.95, True, rows.units, rows.weights, new_table=True
         )
     )
+    found: dict[str, Any] = {"ambiguity": estimate}
+    if not chosen:
+        found["interval"] = None if np.isnan(low) else [low, high]
+    found["coin_tosses"] = int(coin_tosses(decisions).sum())
+    if rows.classes:
+        return found | by_class(decisions, rows)
     yes = decisions.mean(axis=0)
     flagged = rows.mean(yes)
-    found = {
-        "ambiguity": estimate,
-        "interval": None if np.isnan(low) else [low, high],
-        # Half of all disagreements go each way.
-        "flagged_flip_rate": estimate / (2 * flagged) if flagged else None,
-        "positive_rate": flagged,
-        "coin_tosses": int(coin_tosses(decisions).sum()),
-    }
-    if chosen:
-        del found["interval"]
+    # Half of all disagreements go each way.
+    found["flagged_flip_rate"] = estimate / (2 * flagged) if flagged else None
+    found["positive_rate"] = flagged
     if rows.y is None:
         return found
     return found | {
@@ -78,6 +90,55 @@ def measure(decisions: np.ndarray, rows: Judged, chosen: bool = False) -> dict[s
         "recall": rows.mean(yes, rows.y == 1),
         "false_positive_rate": rows.mean(yes, rows.y == 0),
     }
+
+
+def by_class(decisions: np.ndarray, rows: Judged) -> dict[str, Any]:
+    """The share of rows that get each of several classes and, with labels, each one's recall."""
+    classes = list(enumerate(rows.classes))
+    rates = {name: rows.mean((decisions == k).mean(axis=0)) for k, name in classes}
+    if rows.y is None:
+        return {"class_rates": rates}
+    right = (decisions == rows.y).mean(axis=0)
+    recalls = {name: rows.mean(right, rows.y == k) for k, name in classes}
+    known = [recall for recall in recalls.values() if recall is not None]
+    return {
+        "class_rates": rates,
+        "accuracy": rows.mean(right, rows.y >= 0),
+        "balanced_accuracy": float(np.mean(known)) if known else None,
+        "recalls": recalls,
+    }
+
+
+def flips(decisions: np.ndarray, rows: Judged) -> list[dict[str, Any]]:
+    """The pairs of classes between which rows flip, the commonest first. They sum to ambiguity."""
+    shares = metrics.flips(decisions, np.arange(len(rows.classes)), rows.weights)
+    pairs = sorted(zip(*shares.nonzero(), strict=True), key=lambda pair: -shares[pair])
+    return [
+        {"classes": [rows.classes[a], rows.classes[b]], "ambiguity": float(shares[a, b])}
+        for a, b in pairs
+    ]
+
+
+def outcomes(rows: Judged) -> dict[str, Any]:
+    """How common each outcome is among the labelled rows."""
+    y = np.asarray(rows.y)
+    rates = [rows.mean(y == k, y >= 0) or 0.0 for k in range(len(rows.classes) or 2)]
+    if not rows.classes:
+        return {"base_rate": rates[1], "constant_accuracy": max(rates[1], 1 - rates[1])}
+    shares = dict(zip(rows.classes, rates, strict=True))
+    return {"base_rate": None, "base_rates": shares, "constant_accuracy": max(rates)}
+
+
+def recalls(method: dict[str, Any]) -> dict[str, float]:
+    """A method's recall of each class that has rows, however many classes there are."""
+    own = method.get("recalls") or {side: method[side] for side in ("recall", "specificity")}
+    return {name: recall for name, recall in own.items() if recall is not None}
+
+
+def given_up(method: dict[str, Any], standard: dict[str, Any]) -> list[str]:
+    """The classes of which a method finds none, or under half as many as the standard one."""
+    usual = recalls(standard)
+    return [name for name, own in recalls(method).items() if metrics.gives_up(own, usual[name])]
 
 
 def counts(decisions: np.ndarray) -> dict[str, int]:
@@ -91,6 +152,15 @@ def counts(decisions: np.ndarray) -> dict[str, int]:
     }
 
 
+def vote_columns(decisions: np.ndarray, classes: Sequence[str], prefix: str = "") -> dict[str, Any]:
+    """Each row's share of yes votes or, of several `classes`, its leading one with its share."""
+    if not classes:
+        return {f"{prefix}share": decisions.mean(axis=0)}
+    leader, votes = metrics.majority(decisions)
+    names = np.array(classes, dtype=object)[leader.astype(np.intp)]
+    return {f"{prefix}class": names, f"{prefix}share": votes / len(decisions)}
+
+
 def describe(
     scores: np.ndarray, decisions: np.ndarray, judges: np.ndarray, rows: Judged
 ) -> dict[str, Any]:
@@ -102,12 +172,15 @@ def describe(
             aucs.append(metrics.auc(own[mine], y[mine], rows[mine].weights))
             sizes.append(mine.sum() * np.isfinite(aucs[-1]))
     auc = float(np.average(np.nan_to_num(aucs), weights=sizes)) if any(sizes) else 0.5
-    gain = (decisions == y).mean(axis=0) - (y == (np.average(y, weights=rows.weights) > 0.5))
+    gain = (decisions == y).mean(axis=0) - (y == np.bincount(y, rows.weights).argmax())
     # A person's rows say little more than one row does.
     people = y[np.unique(rows.units, return_index=True)[1]]
     found = measure(decisions, rows)
+    if rows.classes:
+        found["flips"] = flips(decisions, rows)
+    else:
+        found["specificity"] = 1 - found["false_positive_rate"]
     return found | {
-        "specificity": 1 - found["false_positive_rate"],
         "auc": auc,
         "beats_chance": metrics.beats_chance(auc, people if np.ptp(people) else y),
         "beats_constant": bool(np.average(gain, weights=rows.weights) > 2 * rows.error(gain)),
@@ -146,7 +219,8 @@ def objection(name: str, methods: dict[str, dict[str, Any]], fixed_point: bool) 
         return None
     if method["accuracy"] < standard["accuracy"] - ACCURACY_SLACK:
         return "accuracy"
-    if any(method[side] < RECALL_KEPT * standard[side] for side in ("recall", "specificity")):
+    usual = recalls(standard)
+    if any(own < RECALL_KEPT * usual[label] for label, own in recalls(method).items()):
         return "recall"
     return None
 

@@ -125,8 +125,7 @@ def _excess(
     # A few rows can all be alike by luck, so they count as no less varied than everyone.
     variance = max(draws @ draws, by_row.var() * (contrast @ contrast))
     if m > 2:  # the jackknife, as in `metrics.ambiguity_interval`
-        yes = decisions.sum(axis=0)
-        without = [2 * (k := yes - model) * (m - 1 - k) @ contrast for model in decisions]
+        without = 2 * metrics.pairs_without_each(decisions, contrast)
         variance += (m - 1) * np.var(without) / ((m - 1) * (m - 2)) ** 2
     z = contrast @ by_row / np.sqrt(variance) if variance else 0.0
     return {

@@ -18,6 +18,7 @@ MOST_VOTES = 100_000_000  # which take about 5 GB
 MIN_PER_CLASS = 10
 TOO_EARLY = (0.4, 0.6, 0.8)  # the shares of rows that lie before each period that is judged
 _PER_HALF = 4  # of each class, so that a model can still set a fifth aside
+_PER_HALF_OF_SEVERAL = 3  # few draws would give each of many small classes more
 _REFRESH = 0.1  # the share of rows that a routine refresh adds
 
 
@@ -58,7 +59,8 @@ class Halves:
             weights = np.zeros(len(self.y))
             weights[labelled] = as_weights(table.weights.to_numpy(float)[labelled])
         units = self.units if table.joined_by else None
-        self.data = sampling.Data(None, self.y, units, weights=weights)
+        classes = tuple(range(len(table.classes)))
+        self.data = sampling.Data(None, self.y, units, classes=classes, weights=weights)
         _check_counts(table, sampling.class_counts(self.data, labelled))
         self.periods = self._periods(labelled)
 
@@ -108,10 +110,11 @@ class Halves:
             past = labelled[times[labelled] < start]
             if sampling.class_counts(self.data, past).min() >= MIN_PER_CLASS:
                 periods.append(Period(past, np.flatnonzero((times >= start) & ~(times >= end))))
-        if not {label for p in periods for label in np.unique(self.y[p.judged])} >= {0, 1}:
+        seen = {label for period in periods for label in np.unique(self.y[period.judged])}
+        if not seen >= set(self.data.classes):
             raise TooFewEarlyRows(
                 f"Too few rows can be put in order of time (--time): at least {MIN_PER_CLASS} of "
-                "each class must come before the rows that are judged, and both classes after."
+                "each class must come before the rows that are judged, and every class after."
             )
         return periods
 
@@ -119,10 +122,11 @@ class Halves:
         """A side for each labelled row, such that both hold enough of each class from the start."""
         first, unit = self.periods[0].past, self.units[labelled]
         at = np.searchsorted(labelled, first)
+        least = _PER_HALF if self.data.n_classes == 2 else _PER_HALF_OF_SEVERAL
         while True:
             side = (rng.permutation(unit.max() + 1) % 2 == 1)[unit]
             halves = (first[side[at]], first[~side[at]])
-            if all(sampling.class_counts(self.data, half).min() >= _PER_HALF for half in halves):
+            if all(sampling.class_counts(self.data, half).min() >= least for half in halves):
                 return side
 
 
@@ -131,7 +135,7 @@ class TooFewEarlyRows(ValueError):
 
 
 def _check_counts(table: Table, separate: np.ndarray) -> None:
-    for label, name in ((1, table.positive), (0, table.negative)):
+    for label, name in reversed(list(enumerate(table.classes))):
         if separate[label] < MIN_PER_CLASS:
             joined = f", counting as one the rows that {' or '.join(table.joined_by)}"
             counted = joined * bool(separate[label] < (table.y == label).sum())

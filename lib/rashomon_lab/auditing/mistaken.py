@@ -6,8 +6,9 @@ import numpy as np
 
 from rashomon_lab.auditing.comparing.answers import correlations
 from rashomon_lab.reading import Table
+from rashomon_lab.reading.labels import places_among
 from rashomon_lab.reading.roles import several
-from rashomon_lab.reading.text import FLAGS, fold, quoted
+from rashomon_lab.reading.text import FLAGS, distinct, fold, quoted
 
 _MODEL_NAME = re.compile(
     r"model|pred|proba?(?![a-z])|probabilit|seed|version|champion|challenger|candidate|xgb|gbm"
@@ -28,6 +29,7 @@ def check_features(table: Table) -> None:
     if len(shares) < max(2, 0.7 * len(found)) or kept & set(map(fold, shares)):
         return
     scores, y = np.array(list(shares.values())), table.labels[rows]
+    y = 1 * (y == np.bincount(y).argmax()) if table.several else y
     alike = correlations(np.vstack([y, scores]))
     together = np.median(alike[1:, 1:][np.triu_indices(len(scores), 1)])
     named = np.mean([bool(_MODEL_NAME.search(fold(name))) for name in shares]) >= 0.5
@@ -52,6 +54,13 @@ def check_features(table: Table) -> None:
 def _as_scores(table: Table, name: str, rows: np.ndarray) -> np.ndarray | None:
     """The column in these rows, if it could be a model's scores or decisions."""
     values = table.features[name].iloc[rows]
+    if table.several:  # decisions show as well in the commonest class alone
+        if values.nunique() > len(table.classes):
+            return None
+        codes, texts = distinct(values)
+        places = places_among(texts, table.classes)[codes]
+        says = places == np.bincount(table.labels[rows]).argmax()
+        return 1.0 * says if places.min() >= 0 and says.any() else None
     if table.columns[name].kind == "category":
         meaning = FLAGS | {fold(table.positive): 1, fold(table.negative): 0}
         values = values.map(lambda text: meaning.get(fold(str(text)), np.nan), na_action="ignore")

@@ -33,7 +33,7 @@ class Design:
     matched_rate: float | None  # set when the steady models flag as many as the user's estimator
     rare_recall: float | None  # set when the standard's own rule found too few, forcing `flag_rate`
     users: Users | None  # the user's estimator, if it stands for the standard procedure
-    classes: tuple[Any, Any]  # the negative and the positive label, as the user's data has them
+    classes: tuple[Any, ...]  # those of the table, as the user's data has them
     crossed: list[tuple[str, ...]]  # groups whose levels are also compared in combination
 
 
@@ -62,14 +62,15 @@ class Result:
     def judged(self) -> Judged:
         """Their people, labels and weights."""
         rows, halves = self.measured, self.halves
-        return Judged(halves.units[rows], halves.y[rows], halves.data.weights_of(rows))
+        return Judged(
+            halves.units[rows], halves.y[rows], halves.data.weights_of(rows), self.table.several
+        )
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The figures of `summary.json`. They depend on the data, not on how it was saved."""
         table, design, methods = self.table, self.design, self._methods()
-        rate = float(np.average(np.asarray(self.judged.y), weights=self.judged.weights))
-        decisions = {name: own.says_yes[:, self.measured] for name, own in self.votes.items()}
+        decisions = {name: own.choices[:, self.measured] for name, own in self.votes.items()}
         levels = grouping.all_levels(table, design.crossed, self.measured, self.judged.units)
         return {
             "format": FORMAT,
@@ -78,10 +79,10 @@ class Result:
             "n_too_early": len(table.y) - len(self.measured),
             "n_predicted": 0 if self.new_ids is None else len(self.new_ids),
             "target": table.target,
-            "positive": table.positive,
-            "negative": table.negative,
-            "base_rate": rate,
-            "constant_accuracy": max(rate, 1 - rate),
+            "positive": table.positive or None,
+            "negative": table.negative or None,
+            "classes": list(table.classes),
+            **findings.outcomes(self.judged),
             "numeric": [name for name, c in table.columns.items() if c.kind != "category"],
             "categorical": [name for name, c in table.columns.items() if c.kind == "category"],
             "dropped": list(table.dropped),
@@ -125,7 +126,9 @@ class Result:
 
     @cached_property
     def curves(self) -> dict[str, pd.DataFrame]:
-        """The standard and the steady models at each of 101 shared thresholds."""
+        """The standard and the steady models at each of 101 shared thresholds, for two classes."""
+        if self.table.several:
+            return {}
         rows, m = self.measured, self.design.n_models
         if (weights := self.judged.weights) is not None:  # repeat each row as often as it counts
             rows = rows[repeated(weights, 200_000)]
@@ -136,28 +139,29 @@ class Result:
 
     def _methods(self) -> dict[str, dict[str, Any]]:
         rows, judges, methods = self.measured, self.halves.judges[:, self.measured], {}
+        classes = self.table.several
         for name, votes in self.votes.items():
-            decisions = votes.says_yes[:, rows]
+            decisions = votes.choices[:, rows]
             methods[name] = findings.describe(votes.scores[:, rows], decisions, judges, self.judged)
-            methods[name]["threshold"] = float(np.median(votes.thresholds))
+            cut = np.median(votes.thresholds, axis=0).tolist()
+            methods[name]["threshold"] = dict(zip(classes, cut, strict=True)) if classes else cut
             if name in self.before_refresh:
-                changed = decisions != self.before_refresh[name].says_yes[:, rows]
+                changed = decisions != self.before_refresh[name].choices[:, rows]
                 methods[name]["refresh"] = self.judged.mean(changed.mean(axis=0))
         standard, design = methods["standard"], self.design
-        moved = abs(methods["threshold"]["positive_rate"] - standard["positive_rate"])
         fixed_point = design.threshold is not None or design.flag_rate is not None
-        fixed_point |= design.matched_rate is not None and moved > findings.SAME_RATE
+        if design.matched_rate is not None:
+            moved = abs(methods["threshold"]["positive_rate"] - standard["positive_rate"])
+            fixed_point |= moved > findings.SAME_RATE
         for name, method in methods.items():
-            recalls = (
-                own[side] for own in (method, standard) for side in ("recall", "specificity")
-            )
-            method["collapsed"] = bool(metrics.collapsed(*recalls))
+            lost = findings.given_up(method, standard)
+            method |= {"collapsed": bool(lost)} | ({"given_up": lost} if classes else {})
             method["objection"] = findings.objection(name, methods, fixed_point)
         return methods
 
     def _predicted(self) -> dict[str, dict[str, Any]]:
-        new = {n: own.says_yes[:, len(self.table.labels) :] for n, own in self.votes.items()}
-        rows = Judged(np.arange(new["standard"].shape[1]))
+        new = {n: own.choices[:, len(self.table.labels) :] for n, own in self.votes.items()}
+        rows = Judged(np.arange(new["standard"].shape[1]), classes=self.table.several)
         return {
             name: findings.measure(own, rows) | findings.counts(own) for name, own in new.items()
         }
@@ -165,12 +169,15 @@ class Result:
     def _rows(self, ids: pd.Series, rows: slice) -> pd.DataFrame:
         columns: dict[str, np.ndarray] = {}
         for name, votes in self.votes.items():
-            decisions = votes.says_yes[:, rows]
-            columns[f"{name}_share"] = decisions.mean(axis=0)
+            decisions = votes.choices[:, rows]
+            columns |= findings.vote_columns(decisions, self.table.several, f"{name}_")
             columns[f"{name}_ambiguity"] = metrics.ambiguity(decisions, unbiased=True)
             columns[f"{name}_certified"] = metrics.certificate(decisions).certified
         for name in [name for name in self.votes if name != "threshold"]:
             scores = self.votes[name].scores
+            if self.table.several:  # those of each row's leading class
+                leader = metrics.majority(self.votes[name].choices)[0].astype(np.intp)
+                scores = scores[:, np.arange(len(leader)), leader]
             ends = np.round(findings.score_range(scores[:, rows], scores[:, self.measured]), 6)
             columns |= dict(
                 zip((f"{name}_{x}" for x in ("score", "low", "high")), ends, strict=True)

@@ -17,8 +17,8 @@ from sklearn.pipeline import Pipeline
 from rashomon_lab.auditing import columns
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.reading import Schema, Table, as_frame
-from rashomon_lab.reading.labels import read_labels
-from rashomon_lab.reading.text import distinct_names, matching, quoted, tidy
+from rashomon_lab.reading.labels import places_among
+from rashomon_lab.reading.text import as_text, distinct_names, matching, quoted, tidy
 from rashomon_lab.trainers.foreign import fresh
 from rashomon_lab.trainers.own import check_classifier, has_scores
 
@@ -141,23 +141,25 @@ def stacked(frame: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return both
 
 
-def own_labels(X: Any, table: Table) -> tuple[Any, Any]:
-    """The negative and the positive label, as the user's data holds them."""
+def own_labels(X: Any, table: Table) -> tuple[Any, ...]:
+    """The table's `classes`, as the user's data holds them."""
     target = table.options["target"]
     if isinstance(target, str) and isinstance(X := as_frame(X), pd.DataFrame):
         own = _own_names(X)
         target = X[own[matching(target, list(own))[0]]]
     if not isinstance(target, str):
-        values = pd.Series(np.ravel(np.asarray(target, dtype=object))).drop_duplicates()
-        labels = read_labels(values, table.positive).values
-        negative, positive = np.array([values[labels == k].iloc[0] for k in (0, 1)]).tolist()
-        return negative, positive
-    spelt = [table.negative, table.positive]
+        values = pd.Series(np.ravel(np.asarray(target, dtype=object))).drop_duplicates().to_numpy()
+        places = places_among(list(as_text(pd.Series(values))), table.classes)
+        found = [values[places == k][0] for k in np.unique(places[places >= 0])]
+        if len(found) == len(table.classes):
+            return tuple(np.array(found).tolist())
+        return table.classes if isinstance(found[0], str) else (False, True)  # one against the rest
+    spelt = list(table.classes)
     if {label.lower() for label in spelt} == {"true", "false"}:
-        return spelt[0].lower() == "true", spelt[1].lower() == "true"
+        return tuple(label.lower() == "true" for label in spelt)
     with suppress(ValueError):
         spelt = pd.to_numeric(spelt).tolist()
-    return spelt[0], spelt[1]
+    return tuple(spelt)
 
 
 def _own_names(X: pd.DataFrame) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def problems(halves: Halves, X: Any, classes: Sequence[Any] | None = None) -> li
     found = []
     for period in halves.periods:
         past, rows = period.past, period.rows
-        data = replace(halves.data, X=X, classes=classes or (0, 1))
+        data = replace(halves.data, X=X, classes=classes or halves.data.classes)
         data = replace(
             data.take(past) if len(past) < len(data.y) else data, drawn=halves.drawn(past)
         )
@@ -76,8 +76,10 @@ class Runs:
     def votes(self, cut: Cut) -> Votes:
         """Every row's votes at this cut. A row that no model judges has scores of 0."""
         m, n = self.halves.side.shape
-        scores, decided = np.zeros((m, n), np.float32), np.zeros((m, n), bool)
-        cuts: list[list[float]] = [[] for _ in range(m)]
+        by_class = self.sets[0].scores.shape[2:]
+        scores = np.zeros((m, n, *by_class), np.float32)
+        decided = np.zeros((m, n), np.int8 if by_class else bool)
+        cuts: list[list[Any]] = [[] for _ in range(m)]
         flagged = []
         for period, models in zip(self.halves.periods, self.sets, strict=True):
             rows = period.rows
@@ -97,21 +99,23 @@ class Runs:
                 )
         seconds = 2 * sum(models.seconds for models in self.sets)
         joined = ModelSet(scores, np.median(cuts, axis=1), seconds=seconds, decided=decided)
+        if by_class:  # no class is the one that is flagged
+            return Votes(replace(joined, classes=self.halves.data.classes), np.nan)
         return Votes(joined, float(np.mean(flagged[-2 * m :])))
 
     def _decide(
         self, models: ModelSet, run: int, cut: Cut, rows: np.ndarray, known: np.ndarray
-    ) -> tuple[np.ndarray, list[float]]:
+    ) -> tuple[np.ndarray, list[Any]]:
         """One run's decisions on `rows`, and its cuts. `known` are the past rows it never saw."""
         scores, y, part = models.scores[run], self.halves.y[rows], self.halves.part[rows]
         if cut == Cut():
-            return models.says_yes[run], [models.thresholds[run]]
+            return models.choices[run], [models.thresholds[run]]
         rule: Rule | float = cut.threshold or guarded_low_ambiguity
         if cut.flag_rate is not None:
             rule = flagging(cut.flag_rate)
         if cut.threshold or (cut.low_ambiguity and len(models.validation[run][0].labels)):
             chosen = choose_threshold(rule, models.validation[run])
-            return scores > chosen, [chosen]
+            return _at(scores, chosen), [chosen]
         by_part = []
         for k in range(N_PARTS):  # no row helps to set the cut that judges it
             sample = known & (part != k)
@@ -124,4 +128,9 @@ class Runs:
             weights = self.halves.data.weights_of(rows[sample])
             validation = Validation(scores[sample], y[sample], np.nan, weights)
             by_part.append(choose_threshold(rule, [validation]))
-        return scores > np.array(by_part)[part], by_part
+        return _at(scores, np.array(by_part)[part]), by_part
+
+
+def _at(scores: np.ndarray, cuts: Any) -> np.ndarray:
+    """One model's decisions, at one cut or at a cut for each row."""
+    return np.asarray(scores > cuts if scores.ndim == 1 else (scores - cuts).argmax(axis=1))

@@ -29,8 +29,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("file", metavar="FILE", help="CSV, Excel, Parquet or another table")
 
     add = parser.add_argument_group("columns (--group to --number may be repeated)").add_argument
-    add("--target", required=True, metavar="COL", help="the column to predict, with two values")
-    add("--positive", metavar="VALUE", help="the value to flag (1, true, yes, or else the rarer)")
+    add("--target", required=True, metavar="COL", help="the outcome, with 2 to 30 classes")
+    add("--positive", metavar="VALUE", help="the class to flag (of two: yes, 1, or the rarer)")
     add("--id", **MANY, help="rows with one id stay together; repeat it if an id spans columns")
     add("--time", metavar="COL", help="train on the past and judge the future; it is no feature")
     add("--weight", metavar="COL", help="how much each row counts; it is no feature")

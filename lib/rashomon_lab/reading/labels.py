@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,10 +26,11 @@ class Labels(NamedTuple):
     classes: tuple[str, ...]
 
 
-def read_labels(cells: pd.Series, positive: object = None) -> Labels:
+def read_labels(cells: pd.Series, positive: object = None, rare: bool = False) -> Labels:
     """Labels that differ only in case, spaces or a final full stop are the same label.
 
-    Of more than two classes, `positive` sets one against the rest.
+    Of more than two classes, `positive` sets one against the rest. With `rare`, a class may be
+    small, as among a model's decisions.
     """
     codes, texts = distinct(cells)
     counts: Counter[str] = Counter()
@@ -45,12 +46,10 @@ def read_labels(cells: pd.Series, positive: object = None) -> Labels:
     if len(counts) < 2:
         raise ValueError(_too_few(str(cells.name), list(names.values())))
     if len(counts) > 2:
-        keys = in_order(names, cells)
-        places = {key: k for k, key in enumerate(keys)}
-        values = np.array([places.get(_key(text), UNLABELLED) for text in texts])[codes]
-        classes = tuple(names[key] for key in keys)
-        one = None if positive is None else places.get(_key(str(positive)))
-        if doubt := doubt_about(classes, values[values >= 0], one):
+        classes = tuple(names[key] for key in in_order(names, cells))
+        values = places_among(texts, classes)[codes]
+        one = None if positive is None else int(places_among([str(positive)], classes)[0])
+        if doubt := doubt_about(classes, values[values >= 0], UNLABELLED if rare else one):
             raise ValueError(f"Column {cells.name!r} {doubt}")
         if positive is None:
             return Labels(values.astype(np.int8), "", "", classes)
@@ -66,6 +65,12 @@ def read_labels(cells: pd.Series, positive: object = None) -> Labels:
     values = np.array([places.get(_key(text), UNLABELLED) for text in texts], dtype=np.int8)
     yes, no = names[chosen], names[rest.pop()] if len(rest) == 1 else f"not {names[chosen]}"
     return Labels(values[codes], yes, no, (no, yes))
+
+
+def places_among(texts: Iterable[str], classes: Sequence[str]) -> NDArray[np.intp]:
+    """Each text's place among `classes`, however it is spelt, or UNLABELLED if it is none."""
+    places = {_key(name): k for k, name in enumerate(classes)}
+    return np.array([places.get(_key(text), UNLABELLED) for text in texts], dtype=np.intp)
 
 
 def usual_positive(counts: Mapping[Any, int]) -> Any:

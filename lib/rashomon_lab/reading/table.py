@@ -62,6 +62,11 @@ class Table:
     classes: tuple[str, ...] = ()  # of two, `negative` and then `positive`
 
     @property
+    def several(self) -> tuple[str, ...]:
+        """The `classes` if there are more than two, and else none."""
+        return self.classes if len(self.classes) > 2 else ()
+
+    @property
     def labelled(self) -> NDArray[np.bool_]:
         """Which rows have a label."""
         return self.labels != UNLABELLED
@@ -79,7 +84,7 @@ class Table:
 
     @property
     def y(self) -> NDArray[np.int64]:
-        """Their labels, 1 for `positive`, in a type whose sums cannot overflow."""
+        """Their places in `classes` (of two, 1 is `positive`), in a type that cannot overflow."""
         return self.labels[self.labelled].astype(np.int64)
 
     def __repr__(self) -> str:

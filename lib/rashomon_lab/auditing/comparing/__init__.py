@@ -13,6 +13,7 @@ from rashomon_lab._support.spreadsheet import long_csv_text
 from rashomon_lab.auditing.comparing import wording
 from rashomon_lab.auditing.comparing.predictions import read_predictions
 from rashomon_lab.auditing.comparing.result import FORMAT, Compared
+from rashomon_lab.auditing.findings import check_classes_to_flag
 from rashomon_lab.auditing.report import files, page
 from rashomon_lab.estimators.thresholded import check_operating_point
 
@@ -61,10 +62,12 @@ def compare(
     of `groups` name a column or hold its values. Every other column, but for those to `drop`, is a
     model: its scores of the `positive` class, from 0 to 1, or its decisions. A model flags the
     scores above `threshold` (by default 0.5), or else its highest-scoring share `flag_rate`.
+    With more than two classes the columns hold labels, and `positive` sets one against the rest.
     """
     check_operating_point(threshold, flag_rate)
     options = {"sheet": sheet, "encoding": encoding, "decimal": decimal, "dates": dates}
     table = read_predictions(predictions, y, baseline, groups, id, positive, drop, options)
+    check_classes_to_flag(table.several, threshold, flag_rate)
     if not table.scored.any() and (threshold or flag_rate):
         raise ValueError(
             "Every column holds decisions, so there are no scores to cut. Leave out "

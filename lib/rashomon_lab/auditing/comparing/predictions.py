@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rashomon_lab.auditing.comparing import answers
+from rashomon_lab.auditing.comparing import answers, classes
 from rashomon_lab.auditing.grouping import CROSS
 from rashomon_lab.reading import as_frame, read_frame
 from rashomon_lab.reading.columns import read_columns
@@ -45,6 +45,11 @@ class Predictions:
     doubts: dict[str, str]  # why a column that was taken for a model may be something else
     file: str | None
     options: dict[str, Any]
+    classes: tuple[str, ...] = ()  # if more than two; decisions and labels are then places in it
+
+    @property
+    def several(self) -> tuple[str, ...]:
+        return self.classes
 
 
 def read_predictions(
@@ -90,9 +95,14 @@ def read_predictions(
             "first row with a name for each model, such as m1 and m2."
         )
     labels = None if outcome is None else read_labels(outcome, positive)
-    if labels and not labels.positive:
-        raise ValueError(f"The target has {len(labels.classes)} classes. Name one with --positive.")
-    read = answers.read_answers(columns, labels, positive)
+    named, places = classes.read_classes(columns, outcome, labels, positive)
+    if named and positive is None:
+        read = answers.Answers(
+            np.array([*places.values()]), np.zeros(len(columns), bool), None, None
+        )
+    else:
+        flags = classes.against_the_rest(named, places, positive)
+        read, named = answers.read_answers(columns | flags, labels, positive), ()
     if len(columns) < 2:
         raise ValueError(
             f"It takes two models to disagree, but the table has {quoted(columns) or 'none'}"
@@ -115,7 +125,10 @@ def read_predictions(
         crossed=crossed,
         personal=personal,
         dropped=dropped,
-        doubts=answers.doubts(list(columns), read, labels, baseline),
+        doubts=classes.doubts(places, labels)
+        if named
+        else answers.doubts(list(columns), read, labels, baseline),
+        classes=named,
         file=os.fspath(source) if is_file else None,
         options=options,
     )

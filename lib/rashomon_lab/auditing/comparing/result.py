@@ -31,6 +31,10 @@ class Compared:
     @cached_property
     def votes(self) -> ModelSet:
         """The columns, each with the threshold at which it decides."""
+        if classes := self.table.classes:
+            places, one_hot = self.table.scores, np.eye(len(classes), dtype=bool)
+            even = np.zeros((len(places), len(classes)))
+            return ModelSet(one_hot[places], even, decided=places, classes=classes)
         cuts = np.full(len(self.table.names), 0.5)
         for k in np.flatnonzero(self.table.scored):
             own, rate = self.table.scores[k], self.flag_rate
@@ -40,16 +44,17 @@ class Compared:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The figures of `summary.json`. Those that need labels come from the labelled rows."""
-        table, decisions, y = self.table, self.votes.says_yes, self.table.labels
-        rows, n_rows = Judged(table.units, y), decisions.shape[1]
+        table, decisions, y = self.table, self.votes.choices, self.table.labels
+        rows, n_rows = Judged(table.units, y, classes=table.classes), decisions.shape[1]
         found = findings.measure(decisions, rows, chosen=True)
         found |= findings.counts(decisions)
         del found["certified"]  # its test takes the models for random draws
         pairs, models = metrics.pairwise_disagreement(decisions), self._models()
         reference = table.baseline
+        if table.classes:
+            found |= {"classes": list(table.classes), "flips": findings.flips(decisions, rows)}
         if y is not None:
-            rate = float(y[y >= 0].mean())
-            found |= {"base_rate": rate, "constant_accuracy": max(rate, 1 - rate)}
+            found |= findings.outcomes(rows)
             found["rashomon_sets"] = _widening(decisions, pairs, models)
             reference = reference or found["rashomon_sets"][0]["joining"][0]
         furthest = pairs[table.names.index(reference)] if reference else pairs
@@ -66,7 +71,7 @@ class Compared:
             "threshold": None if self.flag_rate or not table.scored.any() else self._cut,
             "flag_rate": self.flag_rate and float(self.flag_rate),
             "dropped": list(table.dropped),
-            "collapsed": all(own["positive_rate"] in (0, 1) for own in models.values()),
+            "collapsed": bool((decisions == decisions[:, :1]).all()),
             "worst_case": found["split_votes"] / n_rows,
             "discrepancy": float(furthest.max()),
             "discrepancy_from": reference,
@@ -88,9 +93,9 @@ class Compared:
     @property
     def rows(self) -> pd.DataFrame:
         """For each input row: its votes, its scores, and the share of models that flip it."""
-        table, decisions = self.table, self.votes.says_yes
+        table, decisions = self.table, self.votes.choices
         columns = {
-            "share": decisions.mean(axis=0),
+            **findings.vote_columns(decisions, table.classes),
             "ambiguity": metrics.ambiguity(decisions, unbiased=True),
         }
         if self._capacity is not None:
@@ -99,6 +104,8 @@ class Compared:
             columns["rashomon_capacity"] = self._capacity
         if self._live is not None:
             columns["baseline"] = self._live.astype(np.int8)
+            if table.classes:
+                columns["baseline"] = np.array(table.classes, dtype=object)[self._live]
             columns["churn"] = (decisions != self._live).sum(axis=0) / (len(decisions) - 1)
             if (y := table.labels) is not None:
                 spoilt = columns["churn"] * (self._live == y)
@@ -114,7 +121,7 @@ class Compared:
     def _live(self) -> np.ndarray | None:
         """The baseline's decisions."""
         table = self.table
-        return self.votes.says_yes[table.names.index(table.baseline)] if table.baseline else None
+        return self.votes.choices[table.names.index(table.baseline)] if table.baseline else None
 
     @property
     def _scores(self) -> np.ndarray:
@@ -127,7 +134,10 @@ class Compared:
         return metrics.rashomon_capacity(self._scores) if self.table.scored.sum() > 1 else None
 
     def _models(self) -> dict[str, dict[str, Any]]:
-        table, decisions, y = self.table, self.votes.says_yes, self.table.labels
+        table, decisions, y = self.table, self.votes.choices, self.table.labels
+        flips = self._flips(np.ones(decisions.shape[1], bool))
+        if table.classes:
+            return self._labellers(flips)
         columns = {
             "threshold": np.where(table.scored, self.votes.thresholds, np.array(None)),
             "positive_rate": metrics.positive_rate(decisions),
@@ -139,27 +149,36 @@ class Compared:
             columns["recall"] = metrics.recall(known, y)
             columns["false_positive_rate"] = 1 - metrics.specificity(known, y)
         listed = {key: values.tolist() for key, values in columns.items()}
-        flips = self._flips(np.ones(decisions.shape[1], bool))
         return {
             name: {key: values[k] for key, values in listed.items()} | flips.get(name, {})
             for k, name in enumerate(table.names)
         }
 
+    def _labellers(self, flips: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """`_models`, for more than two classes."""
+        table, decisions, found = self.table, self.votes.choices, {}
+        rows = Judged(table.units, table.labels, classes=table.classes)
+        apart = metrics.model_disagreement(decisions).tolist()
+        for k, name in enumerate(table.names):
+            own = findings.by_class(decisions[k : k + 1], rows)
+            found[name] = {"disagreement": apart[k]} | own | flips.get(name, {})
+        for own in found.values() if table.labels is not None else ():
+            own["given_up"] = findings.given_up(own, found.get(table.baseline or "", own))
+        return found
+
     def _flips(self, among: np.ndarray) -> dict[str, dict[str, Any]]:
         """How each model differs from the baseline `among` some rows, as shares and as counts."""
         if (live := self._live) is None:
             return {}
-        kinds = {
-            "churn": (among, among),
-            "to_positive": (among & ~live, among),
-            "to_negative": (among & live, among),
-        }
+        kinds = {"churn": (among, among)}
+        if not self.table.classes:
+            kinds |= {"to_positive": (among & ~live, among), "to_negative": (among & live, among)}
         if (y := self.table.labels) is not None:
             known = among & (y >= 0)
             kinds["negative_flips"] = known & (live == y), known
             kinds["positive_flips"] = known & (live != y), known
         found: dict[str, dict[str, Any]] = {name: {} for name in self.table.names}
-        for own, changed in zip(found.values(), self.votes.says_yes != live, strict=True):
+        for own, changed in zip(found.values(), self.votes.choices != live, strict=True):
             for kind, (some, out_of) in kinds.items():
                 count, total = (int(np.count_nonzero(rows)) for rows in (changed & some, out_of))
                 own |= {kind: count / total if total else None, f"n_{kind}": count}
@@ -167,7 +186,7 @@ class Compared:
 
     def _group(self, levels: pd.Series, rows: Judged) -> list[dict[str, Any]]:
         """Each level's figures and, with a baseline, each model's flips within it."""
-        found = grouping.figures(levels, {"all": self.votes.says_yes}, rows, chosen=True)
+        found = grouping.figures(levels, {"all": self.votes.choices}, rows, chosen=True)
         for level in found:
             level |= level.pop("all")
             level["models"] = self._flips((levels == level["level"]).to_numpy())
@@ -179,10 +198,11 @@ def _widening(
 ) -> list[dict[str, Any]]:
     """The Rashomon set at each epsilon at which a model joins it, with error rate as the loss."""
     names, errors = np.array(list(models)), np.array([1 - m["accuracy"] for m in models.values()])
-    recalls = np.array([own["recall"] for own in models.values()])
-    yes, found = np.zeros(decisions.shape[1], np.int16), []
+    kind = "recall" if decisions.dtype == bool else "balanced_accuracy"
+    recalls = np.array([own[kind] for own in models.values()])
+    first, split, found = decisions[errors.argmin()], np.zeros(decisions.shape[1], bool), []
     for error in np.unique(errors):
-        yes += decisions[errors == error].sum(axis=0, dtype=np.int16)
+        split |= (decisions[errors == error] != first).any(axis=0)
         m, best = int((inside := errors <= error).sum()), errors.min()
         found.append(
             {
@@ -190,9 +210,9 @@ def _widening(
                 "n_models": m,
                 "joining": names[errors == error].tolist(),
                 "ambiguity": float(pairs[inside][:, inside].sum() / max(m * (m - 1), 1)),
-                "worst_case": float(np.mean((yes > 0) & (yes < m))),
+                "worst_case": float(split.mean()),
                 "accuracy": float(1 - errors[inside].mean()),
-                "recall": float(recalls[inside].mean()),
+                kind: float(recalls[inside].mean()),
             }
         )
     return found

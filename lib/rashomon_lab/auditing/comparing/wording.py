@@ -4,6 +4,8 @@ from typing import Any
 
 from rashomon_lab.auditing.comparing.result import Compared
 from rashomon_lab.auditing.report.wording import (
+    between,
+    class_lines,
     gap,
     listed,
     option,
@@ -33,6 +35,11 @@ def cautions(result: Compared) -> list[str]:
                 f"{doubt}. If it is the outcome or a feature, name it as the target or a group, or "
                 f"run again with {option(result, 'drop', *names[:8])}"
             )
+    if table.classes:
+        for name, own in summary["models"].items():
+            if lost := own.get("given_up"):
+                said.append(f"“{name}” has collapsed: it gives up {listed(lost)}.")
+        return said[:_MOST_SHOWN]
     same = [name for name, own in summary["models"].items() if own["positive_rate"] in (0, 1)]
     if same and not summary["collapsed"]:
         said.append(f"{listed(same)} give{'s' * (len(same) == 1)} every row the same answer.")
@@ -55,19 +62,26 @@ def answer(result: Compared) -> str:
         cure = " Try another threshold, or a flag rate." * bool(summary["threshold"])
         return f"The comparison cannot say: each model gives every row the same answer.{cure}"
     decision = f"the decision {outcome(result)}" if summary["positive"] else "the decision"
+    flips = f"Of the rows that a model flags, {summary.get('flagged_flip_rate') or 0:.0%} flip."
     if summary["ambiguity"] == 0:
         return f"The {n} models agree on {decision} for every row."
     pair = "one model for the other" if n == 2 else f"one of these {n} models for another"
     return (
         f"Swapping {pair} changes {decision} for about {per_thousand(summary['ambiguity'])} in "
-        f"1,000 rows. Of the rows that a model flags, {summary['flagged_flip_rate']:.0%} flip."
+        f"1,000 rows. {between(summary['flips']) if result.table.classes else flips}"
     )
 
 
 def further(result: Compared) -> list[str]:
     """How good the models are, and what replacing the baseline would do."""
     summary, said = result.summary, []
-    if summary["target"]:
+    if summary["target"] and result.table.classes:
+        said.append(
+            f"On average they are right for {percent(summary['accuracy'])} of rows, against "
+            f"{percent(summary['constant_accuracy'])} for the commonest class, and their mean "
+            f"recall of the classes is {percent(summary['balanced_accuracy'])}."
+        )
+    elif summary["target"]:
         said.append(
             f"On average they are right for {percent(summary['accuracy'])} of rows, against "
             f"{percent(summary['constant_accuracy'])} for the commoner answer, and find "
@@ -84,10 +98,14 @@ def further(result: Compared) -> list[str]:
             )
         which = "The most accurate other model" if summary["target"] else "The nearest model"
         which = f"{which}, “{name}”," if len(others) > 1 else f"“{name}”"
+        how = ""
+        if "n_to_positive" in own:
+            how = ": it newly flags {n_to_positive:,} rows and clears {n_to_negative:,}".format(
+                **own
+            )
         said.append(
             f"{which} changes {own['n_churn']:,} decisions of “{summary['baseline']}” "
-            f"({percent(own['churn'])}): it newly flags {own['n_to_positive']:,} rows and clears "
-            f"{own['n_to_negative']:,}."
+            f"({percent(own['churn'])}){how}."
         )
         if summary["target"]:
             said[-1] += (
@@ -147,6 +165,7 @@ def reading(result: Compared) -> list[str]:
 def columns(result: Compared) -> dict[str, str]:
     """The heading of each figure that the table of models shows."""
     headings = {"accuracy": "Accuracy", "recall": "Recall", "positive_rate": "Flagged"}
+    headings["balanced_accuracy"] = "Mean recall"
     if result.table.baseline:
         headings |= {"churn": "Churn", "to_positive": "Newly flagged", "to_negative": "Cleared"}
         headings["negative_flips"] = "Negative flips"
@@ -175,4 +194,5 @@ def text(result: Compared) -> str:
     last = [extremes] * (len(models) > 2)
     last += [f"By {name}: {gap(found, name in result.table.personal)}" for name, found in gaps]
     last.append(" ".join(reading(result)))
-    return "\n\n".join([*wrapped(first), "\n".join(table), *wrapped(last)])
+    by_class = class_lines({"all": summary}, {"all": "All models"}) if result.table.classes else []
+    return "\n\n".join([*wrapped(first), "\n".join(table), *by_class, *wrapped(last)])

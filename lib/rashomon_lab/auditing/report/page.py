@@ -59,6 +59,7 @@ def render(report: str, title: str, result: Any, whole_page: bool, **more: Any) 
         table=table,
         summary=result.summary,
         gap=wording.gap,
+        pairs=wording.pairs,
         colours={name: palette.METHODS[look].color for name, look in _LOOKS.items()},
         yes=wording.outcome(result),
         no=wording.outcome(result, positive=False),

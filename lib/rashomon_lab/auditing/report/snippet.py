@@ -4,7 +4,7 @@ from typing import Any
 
 from rashomon_lab.auditing.deploying import recommended
 from rashomon_lab.auditing.result import Result
-from rashomon_lab.estimators import SteadyClassifier, ThresholdClassifier
+from rashomon_lab.estimators import SteadyClassifier
 from rashomon_lab.reading.roles import id_names
 
 _VALUES = {"id": "ids", "time": "times", "weight": "weights"}  # names for what was passed as values
@@ -20,16 +20,19 @@ def training_code(audit: Result) -> str | None:
     table, design = audit.table, audit.design
     users = design.users if audit.summary["recommended"] != "steady" else None
     names, model = ["read_table"], "estimator"
+    wrapped = bool(table.several) and audit.summary["recommended"] == "threshold"
+    wrapped = (wrapped or not table.several) and (not users or users.has_scores)
     if not users:
-        names.append(type(chosen.estimator).__name__)
-        family = f"model={design.model!r}, " * isinstance(chosen.estimator, SteadyClassifier)
+        inner = chosen.estimator if wrapped else chosen
+        names.append(type(inner).__name__)
+        family = f"model={design.model!r}, " * isinstance(inner, SteadyClassifier)
         model = f"{names[-1]}({family}random_state={design.seed})"
-    if wrapped := not users or users.has_scores:
-        names.append(ThresholdClassifier.__name__)
-        cut = [f"{name}={getattr(chosen, name)!r}" for name in ("flag_rate", "pos_label", "cv")]
-        model = _call(names[-1], [model, *cut])
+    if wrapped:
+        names.append(type(chosen).__name__)
+        options = ("random_state",) if table.several else ("flag_rate", "pos_label", "cv")
+        model = _call(names[-1], [model, *(f"{own}={getattr(chosen, own)!r}" for own in options)])
 
-    more = ["groups=table.together"] * bool(table.joined_by and wrapped)
+    more = ["groups=table.together"] * bool(table.joined_by and (wrapped or not users))
     if table.weights is not None:
         more.append("sample_weight=table.weights[table.labelled].to_numpy()")
     lines = [f"from rashomon_lab import {', '.join(sorted(names))}", ""]
@@ -50,6 +53,7 @@ def training_code(audit: Result) -> str | None:
         lines += [_call("model.fit", ["features[table.labelled]", y, *more])]
         return "\n".join([*lines, "decisions = model.predict(features)"])
     legend = f"  # 1 means {table.positive!r}" * (table.positive != "1")
+    legend = "  # places in table.classes" if table.several else legend
     lines += [_call("model.fit", ["table.X", "table.y", *more])]
     return "\n".join([*lines, f"decisions = model.predict(table.features){legend}"])
 
@@ -58,7 +62,8 @@ def _reading(audit: Result) -> list[str]:
     """The arguments that read the table again. Groups passed as values were never features."""
     table, options = audit.table, audit.table.options
     target = repr(table.target) if isinstance(options["target"], str) else "y"
-    arguments = [repr(table.file) if table.file else "X", target, f"positive={table.positive!r}"]
+    arguments = [repr(table.file) if table.file else "X", target]
+    arguments += [f"positive={table.positive!r}"] * (not table.several)
     for name, given in options.items():
         if name in _VALUES and given is not None and not id_names(given, len(table.ids)):
             arguments.append(f"{name}={_VALUES[name]}")

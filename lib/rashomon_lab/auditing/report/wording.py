@@ -32,6 +32,8 @@ def per_thousand(share: float) -> str:
 def outcome(audit: Any, positive: bool = True) -> str:
     """One of an audit's or a comparison's two answers, in the user's words."""
     table = audit.table
+    if table.several:
+        return f"about “{table.target}”" if table.target else ""
     label = table.positive if positive else table.negative
     if table.target is None:  # a comparison needs no labels
         return f"“{label}”"
@@ -60,9 +62,16 @@ def cautions(audit: Result) -> list[str]:
             f"{percent(design.rare_recall)} of the rows with {outcome(audit, rate <= 0.5)}, and a "
             "model that gives nearly everyone the same answer only looks stable."
         )
+    if lost := audit.summary["methods"]["standard"].get("given_up"):
+        said.append(
+            f"{_named(audit, 'standard').capitalize()} finds none of the rows of {listed(lost)}, "
+            "so it has collapsed, and looks steadier than a model that found them would. Merge "
+            f"such a class, or set it against the rest with {one_class(audit, lost[0])}"
+        )
+    secret = f"“{table.target}”" if table.several else outcome(audit)
     for name in table.giveaways:
         said.append(
-            f"The column “{name}” alone gives away {outcome(audit)}. If it is only known after the "
+            f"The column “{name}” alone gives away {secret}. If it is only known after the "
             "outcome, the figures below are too good to be true: run the audit again with "
             + option(audit, "drop", name)
         )
@@ -87,6 +96,45 @@ def option(audit: Any, option: str, *names: str) -> str:
     return " ".join(words)
 
 
+def one_class(audit: Any, label: str) -> str:
+    """How the user would set this class against the rest."""
+    return option(audit, "positive", label) if audit.table.file else f"positive={label!r}"
+
+
+def between(flips: list[dict[str, Any]]) -> str:
+    """The pair of classes that rows flip between most, in a sentence."""
+    if not flips:
+        return ""
+    share = flips[0]["ambiguity"] / sum(pair["ambiguity"] for pair in flips)
+    return f"Of those changes, {share:.0%} are between {listed(flips[0]['classes'])}."
+
+
+def pairs(methods: dict[str, dict[str, Any]], most: int = 10) -> dict[tuple, dict[str, float]]:
+    """The pairs of classes that rows flip between most, with each method's share of rows."""
+    found: dict[tuple, dict[str, float]] = {}
+    for name, method in methods.items():
+        for pair in method["flips"]:
+            own = found.setdefault(tuple(pair["classes"]), dict.fromkeys(methods, 0.0))
+            own[name] = pair["ambiguity"]
+    return dict(list(found.items())[:most])
+
+
+def class_lines(methods: dict[str, dict[str, Any]], headings: dict[str, str]) -> list[str]:
+    """For the terminal: the commonest flips and each class's recall, as two tables."""
+    flips = {" and ".join(pair): own for pair, own in pairs(methods, 5).items()}
+    classes = next(iter(methods.values())).get("recalls", ())
+    recalls = {k: {name: own["recalls"][k] for name, own in methods.items()} for k in classes}
+    tables = []
+    for title, rows in (("Rows that flip between", flips), ("Recall of", recalls)):
+        width = min(max(map(len, [title, *rows])), 48)
+        lines = [f"{title:{width}}" + "".join(f"  {headings[name]:>9}" for name in methods)]
+        for label, own in rows.items():
+            figures = (f"{percent(own[n]):>{max(len(headings[n]), 9) + 2}}" for n in methods)
+            lines.append(f"{label[:width]:{width}}{''.join(figures)}")
+        tables += ["\n".join(lines)] * bool(rows)
+    return tables
+
+
 def listed(names: list[str]) -> str:
     """The first few names, in quotation marks."""
     *first, last = [f"“{name}”" for name in names[:8]] + [f"{len(names) - 8} more"] * (
@@ -106,7 +154,9 @@ def answer(audit: Result) -> str:
     """The answer in a sentence."""
     standard = audit.summary["methods"]["standard"]
     subject = f"Retraining {_named(audit, 'standard')} on a fresh sample"
-    if standard["collapsed"]:
+    if audit.table.several and sum(map(bool, standard["class_rates"].values())) < 2:
+        return f"The audit cannot say: {_named(audit, 'standard')} gives every row one class."
+    if standard["collapsed"] and not audit.table.several:
         return (
             f"The audit cannot say: {_named(audit, 'standard')} finds none of the rows with "
             f"{outcome(audit, standard['recall'] == 0)}, so its stability means nothing."
@@ -124,6 +174,8 @@ def answer(audit: Result) -> str:
 
 
 def _flips(audit: Result, method: dict[str, Any]) -> str:
+    if audit.table.several:
+        return between(method["flips"])
     said = f"Of the rows that it flags, {method['flagged_flip_rate'] or 0:.0%} flip"
     if 0.75 < method["positive_rate"] < 1:  # then the rarer answer is the one at stake
         share = method["ambiguity"] / 2 / (1 - method["positive_rate"])
@@ -146,12 +198,17 @@ def further(audit: Result) -> list[str]:
         said.append(_refreshes(summary["refreshes"]))
     if summary["predicted"]:
         new = summary["predicted"]["standard"]
-        before = (
-            audit.votes["standard"].says_yes[:, audit.measured].mean()
-        )  # new rows are unweighted
+        votes = audit.votes["standard"].choices[:, audit.measured]  # unweighted, as new rows are
+        if audit.table.several:  # the class whose share differs most
+            rates = enumerate(new["class_rates"].items())
+            both = {label: (rate, (votes == k).mean()) for k, (label, rate) in rates}
+            label = max(both, key=lambda name: abs(both[name][0] - both[name][1]))
+            does, shares = f"gives “{label}” to", both[label]
+        else:
+            does, shares = "flags", (new["positive_rate"], votes.mean())
         said.append(
-            f"Of the {summary['n_predicted']:,} new rows, {_named(audit, 'standard')} flags "
-            f"{percent(new['positive_rate'])}, against {percent(before)} of the audited ones"
+            f"Of the {summary['n_predicted']:,} new rows, {_named(audit, 'standard')} {does} "
+            f"{percent(shares[0])}, against {percent(shares[1])} of the audited ones"
             f"{', both unweighted' * bool(summary['weight'])}. "
             f"Retraining changes about {per_thousand(new['ambiguity'])} in 1,000."
         )
@@ -248,6 +305,8 @@ def advice(audit: Result) -> list[str]:
         why = "none ranks rows clearly better than chance. They need more rows or other columns"
         if any(method["beats_chance"] for method in methods.values()):
             why = "at this cut they give nearly everyone the same answer. Try another cut"
+            if audit.table.several:
+                why = "each gives up a class. Merge the rare classes, or add rows of them"
         return [f"No method is recommended: {why}.", *_doubts(audit)]
     chosen = methods[best]
     if best == "standard":
@@ -256,25 +315,29 @@ def advice(audit: Result) -> list[str]:
             "at about the same accuracy and recall."
         ]
     else:
+        key = "balanced_accuracy" if audit.table.several else "recall"
+        finds = f"it finds {percent(chosen[key])} of the rows with {outcome(audit)}"
+        if audit.table.several:
+            finds = f"its mean recall of the classes is {percent(chosen[key])}"
         said = [
             f"Recommended: {_named(audit, best)}. Retraining it changes about "
             f"{per_thousand(chosen['ambiguity'])} decisions in 1,000. {_flips(audit, chosen)} "
             "Its accuracy is "
-            f"{percent(chosen['accuracy'])} against {percent(standard['accuracy'])}, and it finds "
-            f"{percent(chosen['recall'])} of the rows with {outcome(audit)} against "
-            f"{percent(standard['recall'])}."
+            f"{percent(chosen['accuracy'])} against {percent(standard['accuracy'])}, and "
+            f"{finds} against {percent(standard[key])}."
         ]
     for name, method in methods.items():
         if method["ambiguity"] < chosen["ambiguity"]:
             named = _named(audit, name)
-            said.append(
-                f"{named[0].upper()}{named[1:]} changes fewer, but "
-                f"{_OBJECTIONS[method['objection']]}."
-            )
+            why = _OBJECTIONS[method["objection"]]
+            if lost := method.get("given_up"):
+                why = f"it has collapsed: it gives up {listed(lost)}"
+            said.append(f"{named[0].upper()}{named[1:]} changes fewer, but {why}.")
             lower_recall = method["objection"] in ("collapsed", "recall")
             if (
                 name == "steady"
                 and lower_recall
+                and not audit.table.several
                 and not (design.flag_rate or design.matched_rate or standard["collapsed"])
             ):
                 how = "--flag-rate " if audit.table.file else "flag_rate="
@@ -288,10 +351,15 @@ def advice(audit: Result) -> list[str]:
 def _doubts(audit: Result) -> list[str]:
     summary, said = audit.summary, []
     methods, rate = summary["methods"].values(), summary["base_rate"]
-    rarer, count = outcome(audit, rate <= 0.5), round(min(rate, 1 - rate) * len(audit.measured))
+    if shares := summary.get("base_rates"):
+        shares = {f"“{name}”": share for name, share in shares.items()}
+    else:
+        shares = {outcome(audit): rate, outcome(audit, False): 1 - rate}
+    rarer, *_, commoner = sorted(shares, key=shares.__getitem__)
+    count = round(shares[rarer] * len(audit.measured))
     if not any(method["beats_constant"] for method in methods):
         said.append(
-            f"No model beats the constant answer: always saying {outcome(audit, rate > 0.5)} is "
+            f"No model beats the constant answer: always saying {commoner} is "
             f"right for {percent(summary['constant_accuracy'])} of rows, and no model is clearly "
             "more accurate."
         )
@@ -315,14 +383,20 @@ def text(audit: Result) -> str:
     names = method_names(audit)
     columns = {"ambiguity": "Ambiguity", "flagged_flip_rate": "Flagged that flip"}
     columns |= {"accuracy": "Accuracy", "recall": "Recall", "positive_rate": "Flagged"}
+    commoner, by_class = f"{'The commoner answer':53}", []
+    if audit.table.several:
+        columns = {"ambiguity": "Ambiguity", "accuracy": "Accuracy"}
+        columns["balanced_accuracy"], commoner = "Mean recall", f"{'The commonest class':34}"
+        short = {name: name.capitalize() for name in names}
+        by_class = class_lines(audit.summary["methods"], short)
     table = [f"{'':23}" + "".join(f"  {heading}" for heading in columns.values())]
     for name, method in audit.summary["methods"].items():
         figures = "".join(f"{percent(method[key]):>{len(h) + 2}}" for key, h in columns.items())
         table.append(f"{names[name]:23}{figures}{'  collapsed' * method['collapsed']}")
-    table.append(f"{'The commoner answer':53}{audit.summary['constant_accuracy']:>10.1%}")
+    table.append(f"{commoner}{audit.summary['constant_accuracy']:>10.1%}")
 
     first = wrapped([*cautions(audit), answer(audit), *further(audit)])
     gaps = audit.summary["group_gaps"].items()
     groups = [f"By {name}: {gap(found, name in audit.table.personal)}" for name, found in gaps]
     last = wrapped([" ".join(advice(audit)), *groups, " ".join(reading(audit))])
-    return "\n\n".join([*first, "\n".join(table), *last])
+    return "\n\n".join([*first, "\n".join(table), *by_class, *last])

@@ -1,0 +1,151 @@
+"""Audits and comparisons of more than two classes."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from rashomon_lab import audit, compare, metrics
+from rashomon_lab.auditing import findings
+
+GRADES = np.array(["low", "<mid>", "high"])
+
+
+def pupils(n=450):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(n, 2)), columns=["a", "b"])
+    frame["grade"] = GRADES[np.digitize(frame.a + rng.normal(0, 0.4, n), [-0.5, 0.5])]
+    return frame.assign(sex=rng.choice(["f", "m"], n), w=rng.uniform(1, 2, n), day=np.arange(n))
+
+
+@pytest.fixture(scope="module")
+def result():
+    frame = pupils().drop(columns="day")
+    frame.loc[:4, "grade"] = None
+    return audit(frame, "grade", n_models=3, groups="sex", weight="w", predict=pupils(30))
+
+
+def test_the_figures_are_those_of_the_votes(result):
+    rows, standard = result.measured, result.summary["methods"]["standard"]
+    votes, y, w = result.votes["standard"].decisions[:, rows], result.table.y, pupils().w[5:]
+    assert result.summary["classes"] == ["<mid>", "high", "low"]
+    differ = np.mean([votes[a] != votes[b] for a, b in ((0, 1), (0, 2), (1, 2))], axis=0)
+    assert standard["ambiguity"] == pytest.approx(np.average(differ, weights=w))
+    assert sum(pair["ambiguity"] for pair in standard["flips"]) == pytest.approx(
+        standard["ambiguity"]
+    )
+    assert all("<mid>" in pair["classes"] for pair in standard["flips"][:2])
+    found = np.average((votes == 1).mean(0), weights=w * (y == 1))
+    assert standard["recalls"]["high"] == pytest.approx(found)
+    assert result.summary["recommended"] == "steady"
+    assert np.mean(result.rows.steady_class == pupils().grade) > 0.65
+    assert len(result.predictions) == 30
+
+
+def test_the_report_names_pairs_and_classes(result, tmp_path):
+    result.save(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert "Which classes rows flip between" in page and "Class by class" in page
+    assert "<mid>" not in page and "flagged" not in page
+    assert json.loads((tmp_path / "summary.json").read_text())["positive"] is None
+    assert "are between “<mid>” and" in " ".join(repr(result).split())
+
+
+@pytest.mark.parametrize("method", ["standard", "threshold", "steady"])
+def test_the_fitted_model_and_the_code_agree(result, method, monkeypatch):
+    monkeypatch.setitem(result.summary, "recommended", method)
+    model, frame = pickle.loads(pickle.dumps(result.fit_model())), pupils().drop(columns="day")
+    assert model.score(frame, frame.grade) > 0.65
+    assert model.predict_proba(frame)[frame.a > 1].mean(0).argmax() == list(model.classes_).index(
+        "high"
+    )
+    frame.loc[:4, "grade"] = None
+    exec(result.code, names := {"X": frame})
+    assert (np.array(result.table.classes)[names["decisions"]] == model.predict(frame)).all()
+
+
+def test_an_estimator_a_time_and_numbered_classes():
+    frame = pupils()
+    y = frame.grade.map({"low": 10, "<mid>": 9, "high": -1})
+    estimator = make_pipeline(StandardScaler(), LogisticRegression())
+    found = audit(frame[["a", "b", "day"]], y, estimator, n_models=2, time="day", refresh=True)
+    assert list(found.summary["methods"]["standard"]["recalls"]) == ["-1", "9", "10"]
+    assert found.fit_model().score(frame, y) > 0.65
+    assert "Class by class" in found._repr_html_()
+
+
+def test_a_cut_needs_a_positive_class():
+    frame = pupils()[["a", "b", "grade"]]
+    with pytest.raises(ValueError, match="--flag-rate needs --positive.*'high'"):
+        audit(frame, "grade", flag_rate=0.2)
+    found = audit(frame, "grade", LogisticRegression(), 2, flag_rate=0.2, positive="high")
+    assert found.summary["base_rate"] == np.mean(frame.grade == "high")
+    assert set(found.fit_model().predict(frame)) == {"high", "not high"}
+
+
+def test_an_outcome_that_turns_with_the_date_is_refused():
+    frame = pupils(1200).assign(day=lambda f: pd.Timestamp("2020") + pd.to_timedelta(f.day, "D"))
+    frame.loc[800:, "a"] *= -1
+    with pytest.raises(ValueError, match="changes with the date"):
+        audit(frame[["a", "day", "grade"]], "grade")
+
+
+def test_giving_up_a_class_is_a_collapse():
+    usual = {"recalls": {"a": 0.9, "b": 0.4, "c": 0.2, "d": None}}
+    method = {"recalls": {"a": 1.0, "b": 0.19, "c": 0.1, "d": None}}
+    assert findings.given_up(method, usual) == ["b"]
+
+
+SAID = pd.DataFrame({"live": list("aabbcc"), "new": list("abbbca"), "other": list("AABBBB")})
+SAID = pd.concat([SAID.assign(truth=list("aabccc"))] * 10, ignore_index=True)
+
+
+@pytest.mark.parametrize("spell", [str, lambda label: "abc".index(label.lower())])
+def test_compare_takes_labels(spell, tmp_path):
+    table = SAID.map(spell)
+    found = compare(table, "truth", baseline="live", groups=np.arange(60) % 2)
+    summary, (a, b, c) = found.summary, (str(spell(label)) for label in "abc")
+    assert summary["ambiguity"] == pytest.approx(7 / 18) and summary["worst_case"] == 0.5
+    assert {tuple(p["classes"]): round(18 * p["ambiguity"]) for p in summary["flips"]} == {
+        (a, b): 3,
+        (b, c): 3,
+        (a, c): 1,
+    }
+    new = summary["models"]["new"]
+    assert (new["n_churn"], new["n_negative_flips"], new["recalls"][c]) == (20, 20, 1 / 3)
+    assert summary["models"]["other"]["given_up"] == [c] and "gives up" in repr(found)
+    found.save(tmp_path)
+    assert "flag" not in (tmp_path / "report.html").read_text()
+
+    models = table.drop(columns="truth")
+    alone = compare(models)
+    assert (
+        alone.summary["ambiguity"] == summary["ambiguity"]
+        and "Rows that get" in alone._repr_html_()
+    )
+    assert "flip between" in repr(alone)
+    for label in "ac":
+        says = (SAID.drop(columns="truth").map(str.lower) == label).T
+        for y in (None, table.truth):
+            one = compare(models, y, positive=spell(label)).summary
+            assert one["ambiguity"] == pytest.approx(metrics.ambiguity(says, True).mean())
+            assert one["positive_rate"] == pytest.approx(says.mean(axis=None))
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"new": ["z", *SAID.new[1:]]}, {}, "'new' has 'z'"),
+        ({"new": [None, *SAID.new[1:]]}, {}, "'new' has no value"),
+        ({"new": np.linspace(0, 1, 60)}, {}, "must hold labels.*--positive"),
+        ({}, {"threshold": 0.3}, "--threshold needs --positive"),
+    ],
+)
+def test_compare_refuses_what_is_no_label(change, options, message):
+    with pytest.raises(ValueError, match=message):
+        compare(SAID.assign(**change), "truth", **options)
