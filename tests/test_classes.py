@@ -12,6 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 from rashomon_lab import (
     BoostedClassifier,
     LowAmbiguityThreshold,
+    SteadyClassifier,
     ThresholdClassifier,
     metrics,
     read_table,
@@ -21,6 +22,7 @@ from rashomon_lab import (
 )
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.losses import Brier, for_classes, make_loss
+from rashomon_lab.procedures.steady.several.classes import Classes
 from rashomon_lab.reading.labels import read_labels
 from rashomon_lab.sampling import Data, folds
 from rashomon_lab.trainers.network import Member, train_stack
@@ -128,6 +130,8 @@ def test_a_network_follows_autograd(name):
         {"model": "lightgbm", "n_estimators": 15, "loss": "tilted"},
         {"model": "lightgbm", "procedure": "tune", "n_trials": 1},
         {"procedure": "logistic"},
+        {"procedure": "steady"},
+        {"procedure": "steady", "model": "lightgbm"},
         {"model": LogisticRegression()},
         {"model": LinearSVC(), "procedure": "whole"},
         {"model": SVC(decision_function_shape="ovo")},
@@ -209,3 +213,26 @@ def test_a_balanced_offset_brings_back_a_rare_class():
     scores = softmax(np.eye(3)[y] + [0, 0, -1.5], axis=1)
     offsets = thresholds.max_balanced_accuracy(scores, y)
     assert (scores.argmax(1) != 2).all() and ((scores - offsets).argmax(1) == y).all()
+
+
+def test_calibration_finds_the_true_slope_and_shares():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(20_000, 3))
+    y = rng.multinomial(1, softmax(2 * logits + [0, -1, -2], axis=1)).argmax(1)
+    slope, intercepts = Classes(y, np.where(y == 2, np.e, 1.0)).calibrate(logits)
+    assert [slope, *intercepts - intercepts[0]] == pytest.approx([2, 0, -1, -1], abs=0.08)
+
+
+@pytest.mark.parametrize("model", ["mlp", "lightgbm"])
+def test_a_steady_model_learns_what_no_sum_of_columns_can(model):
+    X = np.random.default_rng(0).uniform(-1, 1, (1300, 2))
+    y = np.digitize(X[:, 0] * X[:, 1], [-0.1, 0.1])
+    fitted = SteadyClassifier(model).fit(X[:1000], y[:1000])
+    assert fitted.score(X[1000:], y[1000:]) > 0.85 and fitted.model_.strength > 0.5
+
+
+@pytest.mark.parametrize("model", ["mlp", "lightgbm"])
+def test_a_steady_model_of_nothing_gives_the_weighted_shares(model):
+    weights = np.array([8.0, 4, 2, 1])[PLACES]
+    fitted = SteadyClassifier(model).fit(np.ones((600, 1)), Y, sample_weight=weights)
+    assert fitted.predict_proba([[1]])[0] == pytest.approx(np.array([8, 4, 2, 1]) / 15, abs=0.03)

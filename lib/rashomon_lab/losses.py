@@ -213,7 +213,9 @@ class _Several(Loss):
         return y == classes if isinstance(y, np.ndarray) else (y == y.new_tensor(classes)).float()
 
 
-class _SeveralCrossEntropy(_Several, CrossEntropy):
+class SeveralCrossEntropy(_Several, CrossEntropy):
+    """The negative logarithm of the softmax score of each row's class."""
+
     def per_row(self, logits: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.asarray(-(log_softmax(logits, axis=0) * self.one_hot(y)).sum(0))
 
@@ -257,7 +259,7 @@ class _SeveralTorchFunction(_Several, TorchFunction):
 
 
 _SEVERAL: dict[type[Loss], type[_Several]] = {
-    CrossEntropy: _SeveralCrossEntropy,
+    CrossEntropy: SeveralCrossEntropy,
     Brier: _SeveralBrier,
     Tilted: _SeveralTilted,
     TorchFunction: _SeveralTorchFunction,

@@ -78,7 +78,7 @@ class _Trained(BinaryClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.classifier_tags.multi_class = self._fixed.get("procedure") != "steady"
+        tags.classifier_tags.multi_class = True
         return tags
 
 
@@ -202,6 +202,8 @@ class SteadyClassifier(_Trained):
         return float(self._explained(np.zeros((1, max(self.encoder_.starts_[-1], 1))))[1][0])
 
     def _explained(self, encoded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if len(self.classes_) > 2:
+            raise AttributeError("`explain` is for two classes. Fit `y == label` to explain one.")
         model: Any = self.model_
         if isinstance(model, Rated):
             model, encoded = model.model, model.rates(encoded)

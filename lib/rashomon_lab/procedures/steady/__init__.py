@@ -13,6 +13,7 @@ import numpy as np
 
 from rashomon_lab.losses import CrossEntropy, sigmoid
 from rashomon_lab.procedures import Fit
+from rashomon_lab.procedures.steady import several
 from rashomon_lab.procedures.steady.additive import fit_additive, strongest
 from rashomon_lab.procedures.steady.choice import Labels, calibrate
 from rashomon_lab.procedures.steady.correction import Correction, Run
@@ -24,6 +25,7 @@ from rashomon_lab.sampling import Data, Job
 from rashomon_lab.settings import Settings
 
 THRESHOLD = 0.5
+MANY_CLASSES = True
 PARTS = tuple(ABLATIONS)
 
 
@@ -34,6 +36,8 @@ def uses(settings: Settings) -> set[str]:
 
 def fit(data: Data, jobs: Sequence[Job]) -> list[Fit]:
     """Train each job on all of its run's rows. Its validation scores are those of its pilots."""
+    if data.n_classes > 2:
+        return [several.fit(data, job, _fit) for job in jobs]
     return [_fit(data, job) for job in jobs]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rashomon_lab.losses import CrossEntropy, Loss
 from rashomon_lab.procedures.steady.choice import Labels, between, held_out_brier, supported
 from rashomon_lab.procedures.steady.features import Features
 from rashomon_lab.procedures.steady.model import Term
@@ -62,6 +63,11 @@ class Run:
         With many rows the standard model wastes little of a gain, so we can afford to waste little.
         """
         return self.recipe.budget + self.recipe.budget_rows / self.labels.size
+
+    @property
+    def criterion(self) -> Loss:
+        """What a network minimises on the `targets`."""
+        return CrossEntropy()
 
     def targets(self, rows: np.ndarray) -> np.ndarray:
         """Softened labels. Easy rows then keep a say, and the few hardest do not decide alone."""

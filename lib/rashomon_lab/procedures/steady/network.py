@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from rashomon_lab.losses import CrossEntropy
 from rashomon_lab.procedures.steady.correction import Correction, Run
 from rashomon_lab.procedures.steady.features import Features, relative
 from rashomon_lab.trainers.network import Member, Network, train_stack
@@ -98,7 +97,7 @@ def _train(
         X,
         run.labels.y,
         members,
-        CrossEntropy(),
+        run.criterion,
         hidden=hidden,
         layers=1,
         epochs=epochs,
