@@ -38,7 +38,8 @@ def as_any_scores(values: ArrayLike, name: str = "scores", ndim: int = 2) -> NDA
     if array.ndim != ndim + 1:
         return as_scores(array, name, ndim)
     array = as_scores(array, name, ndim + 1)
-    if array.shape[-1] < 2 or np.abs(np.einsum("...k->...", array) - 1).max() > 1e-3:
+    sums = np.einsum("...k->...", array)  # 0 for a row that a model was not asked about
+    if array.shape[-1] < 2 or ((np.abs(sums - 1) > 1e-3) & (sums > 0)).any():
         raise ValueError(
             f"`{name}` has shape {array.shape}, so its last axis must hold the classes' scores, "
             f"but they do not add up to 1. Pass those, or {_AXES[ndim]} for two classes."
