@@ -1,5 +1,7 @@
 """Reading and training with more than two classes."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,6 +15,7 @@ from rashomon_lab import (
     BoostedClassifier,
     LowAmbiguityThreshold,
     SteadyClassifier,
+    SteadyUpdate,
     ThresholdClassifier,
     metrics,
     read_table,
@@ -236,3 +239,24 @@ def test_a_steady_model_of_nothing_gives_the_weighted_shares(model):
     weights = np.array([8.0, 4, 2, 1])[PLACES]
     fitted = SteadyClassifier(model).fit(np.ones((600, 1)), Y, sample_weight=weights)
     assert fitted.predict_proba([[1]])[0] == pytest.approx(np.array([8, 4, 2, 1]) / 15, abs=0.03)
+
+
+def blobs(n_rows, seed):
+    X, y = make_blobs(n_rows, centers=[[0, 0], [2, 0], [0, 2], [2, 2]], random_state=seed)
+    return X, NAMES[y]
+
+
+def test_an_update_keeps_decisions_at_little_cost():
+    (X, y), (X_test, y_test) = blobs(1500, 0), blobs(5000, 1)
+    live = BoostedClassifier(n_estimators=30).fit(X[:1000], y[:1000])
+    update = pickle.loads(pickle.dumps(SteadyUpdate(live).fit(X, y)))
+    before, plain, after = (m.predict(X_test) for m in (live, update.estimator_, update))
+    assert np.mean(after != before) < np.mean(plain != before) / 2
+    assert np.mean(after == y_test) > np.mean(plain == y_test) - 0.01
+    assert SteadyUpdate(update).fit(X, y).predict_proba(X_test).sum(1) == pytest.approx(1)
+
+
+def test_an_update_follows_a_world_that_has_changed():
+    (X, y), (X_test, y_test) = blobs(1000, 0), blobs(2000, 1)
+    update = SteadyUpdate(LogisticRegression().fit(X[:, ::-1], y)).fit(X, y)
+    assert update.score(X_test, y_test) > update.estimator_.score(X_test, y_test) - 0.01

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import Tags, check_random_state, column_or_1d
+from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -18,8 +18,8 @@ from rashomon_lab.sampling import Data
 from rashomon_lab.training.problem import beside, checked_data
 
 
-class BinaryClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier for two classes or, if its tags say so, for up to 30."""
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A classifier for 2 to 30 classes, unless its tags say that it takes only two."""
 
     # Under scikit-learn's metadata routing, a pipeline or a search then passes these on.
     __metadata_request__fit = {"groups": True, "sample_weight": True}
@@ -66,11 +66,6 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     def _row_weights(self, weights: np.ndarray | None, labels: np.ndarray) -> np.ndarray | None:
         """Some of the weights that `_data` gave, without the part that `class_weight` added."""
         return None if weights is None else weights / self._class_factors[labels]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
 
 
 def seed_of(random_state: Any) -> int:

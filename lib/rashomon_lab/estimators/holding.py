@@ -2,13 +2,17 @@
 
 If a row's chance of yes is r and the cut is c, changing its decision to the judge's gains
 2|r - c|. At c = 0.5 that is the gap between the two classes' probabilities, |2r - 1|.
+
+With more than two classes, scores and logits have a last axis of classes, a cut is an offset for
+each, and a decision is a place among them. The gap is between the judge's class and the earlier.
 """
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.optimize import minimize
+from scipy.special import expit, log_softmax, logit, softmax
 from sklearn.linear_model import LogisticRegression
 
 from rashomon_lab.sampling import take
@@ -43,17 +47,36 @@ class Judge:
 
     models: tuple[Own, ...]
     slopes: np.ndarray  # (n_models,)
-    intercept: float
+    intercept: Any  # a number, or one for each class
     floor: float  # keeps a score of exactly 0 or 1 from counting as certain
 
     @classmethod
     def calibrated(cls, models: tuple[Own, ...], rows: HeldOut) -> "Judge":
         """Weigh `models` by the held-out scores of their recipes."""
+        if rows.scores.ndim == 3:
+            return cls._of_several(models, rows)
         rate = np.average(rows.y, weights=rows.weights)
         floor = float(min(0.005, rate / 20, (1 - rate) / 20))
         fitted = LogisticRegression(solver="newton-cholesky", C=10)
         fitted.fit(_softened(rows.scores, floor), rows.y, sample_weight=rows.weights)
         return cls(models, fitted.coef_[0], float(fitted.intercept_[0]), floor)
+
+    @classmethod
+    def _of_several(cls, models: tuple[Own, ...], rows: HeldOut) -> "Judge":
+        """One slope for each recipe's log scores, and an intercept for each class."""
+        _, n_models, n_classes = rows.scores.shape
+        outcomes = np.eye(n_classes)[rows.y] * rows.weights[:, None]
+        floor = float(min(0.005, outcomes.mean(0).min() / 20))
+        design = _softened(rows.scores, floor)
+
+        def loss(fitted: np.ndarray) -> tuple[float, np.ndarray]:
+            logs = log_softmax(design @ fitted[:n_models] + fitted[n_models:], axis=1)
+            errors = np.exp(logs) * rows.weights[:, None] - outcomes
+            slope = np.append(np.tensordot(errors, design), errors.sum(0))
+            return fitted @ fitted / 20 - np.vdot(outcomes, logs), slope + fitted / 10
+
+        fitted = minimize(loss, np.zeros(n_models + n_classes), jac=True, method="L-BFGS-B").x
+        return cls(models, fitted[:n_models], fitted[n_models:], floor)
 
     def combine(self, scores: np.ndarray) -> np.ndarray:
         """Log-odds of yes: (n_rows, n_models) -> (n_rows,)."""
@@ -61,11 +84,30 @@ class Judge:
 
     def logits(self, X: Any) -> np.ndarray:
         """Log-odds of yes for each row of X, (n_rows,)."""
-        return self.combine(np.column_stack([model.predict(X) for model in self.models]))
+        return self.combine(np.stack([model.predict(X) for model in self.models], axis=1))
 
 
 def _softened(scores: np.ndarray, floor: float) -> np.ndarray:
+    if scores.ndim == 3:
+        return np.asarray(np.log(scores + floor).swapaxes(1, 2))
     return np.asarray(logit((scores + floor) / (1 + 2 * floor)))
+
+
+def verdict(logits: np.ndarray, cut: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The judge's decision on each row, and its gap to the nearest other decision."""
+    above = logits - cut
+    if above.ndim == 1:
+        return above > 0, abs(above)
+    return above.argmax(axis=1), np.diff(np.sort(above)[:, -2:])[:, 0]
+
+
+def _against(logits: np.ndarray, cut: Any, other: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gap and the gain of the judge's decisions over `other`, for where they differ."""
+    if logits.ndim == 1:
+        return abs(logits - cut), 2 * abs(expit(logits) - expit(cut))
+    both, rows = (logits - cut, softmax(logits - cut, axis=1)), np.arange(len(other))
+    gap, gain = (own.max(axis=1) - own[rows, other] for own in both)
+    return gap, gain
 
 
 @dataclass(frozen=True)
@@ -73,7 +115,7 @@ class Hold:
     """The judge decides where its log-odds are `margin` or more from `cut`, and else `before`."""
 
     judge: Judge
-    cut: float
+    cut: Any
     margin: float
     before: Decider | None  # None only with no margin
 
@@ -81,22 +123,30 @@ class Hold:
         """(n_rows,): whether each row gets a yes. `before` is asked about held rows only."""
         if self.margin == np.inf and isinstance(self.before, Hold):
             return self.before.decide(X)
-        gap = self.judge.logits(X) - self.cut
-        says_yes, held = gap > 0, np.flatnonzero(abs(gap) < self.margin)
-        if len(held) and self.before is not None:
-            says_yes[held] = self.before.decide(X if len(held) == len(gap) else take(X, held))
-        return says_yes
+        logits = self.judge.logits(X)
+        said, gap = verdict(logits, self.cut)
+        if len(near := np.flatnonzero(gap < self.margin)) and self.before is not None:
+            earlier = self.before.decide(X if len(near) == len(gap) else take(X, near))
+            held = _against(logits[near], self.cut, earlier)[0] < self.margin
+            said[near[held]] = earlier[held]
+        return said
 
 
-def matching_cut(logits: np.ndarray, rows: HeldOut) -> float:
+def matching_cut(logits: np.ndarray, rows: HeldOut) -> Any:
     """The log-odds above which the judge flags as many rows as the plain retrain does.
 
     At even odds a smoother model would win accuracy by finding less of a rare class.
     """
+    if logits.ndim == 2:  # each class in turn against the best of the rest
+        cuts = np.zeros(n_classes := logits.shape[1])
+        for k in [*range(n_classes)] * 4:
+            lead = logits[:, k] - np.delete(logits - cuts, k, axis=1).max(axis=1)
+            cuts[k] = matching_cut(lead, rows._replace(plain=rows.plain == k))
+        return cuts
     values, place = np.unique(logits, return_inverse=True)
     below = np.append(0, np.bincount(place, rows.weights).cumsum())
-    cuts = [min(values[0] - 1e-9, 0), *(values[1:] + values[:-1]) / 2, max(values[-1] + 1e-9, 0)]
-    return float(cuts[np.argmin(abs(below - rows.weights @ ~rows.plain))])
+    ends = [min(values[0] - 1e-9, 0), *(values[1:] + values[:-1]) / 2, max(values[-1] + 1e-9, 0)]
+    return float(ends[np.argmin(abs(below - rows.weights @ ~rows.plain))])
 
 
 def alarm(rows: HeldOut) -> float:
@@ -120,6 +170,10 @@ def alarm(rows: HeldOut) -> float:
 
 def _unexplained(scores: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Squared errors about the best rising line, so that the scale of the scores plays no part."""
+    if scores.ndim == 2:
+        return (
+            np.sum([_unexplained(h, 1 * (y == k), weights) for k, h in enumerate(scores.T)], 0) / 2
+        )
     scores, y = (own - np.average(own, weights=weights) for own in (scores, y))
     slope = max(0, weights @ (scores * y)) / (weights @ scores**2 + 1e-12)
     return np.asarray((y - slope * scores) ** 2)
@@ -133,19 +187,19 @@ def widest_margin(gaps: np.ndarray, costs: np.ndarray, budget: float) -> float:
 
 
 def choose_margin(
-    logits: np.ndarray, cut: float, rows: HeldOut, tolerance: float, alarmed: float
+    logits: np.ndarray, cut: Any, rows: HeldOut, tolerance: float, alarmed: float
 ) -> float:
     """The margin at which holding the earlier decisions costs `tolerance` more than a retrain.
 
     A plain retrain also departs from the judge, and what that costs is a credit to the update.
     After a full alarm the judge may be averaging two worlds, so a held row counts as an error.
     """
-    says_yes, share = logits > cut, rows.weights / len(logits)
-    gain = 2 * abs(expit(logits) - expit(cut)) * share
-    calm = 1 - alarmed
-    credit = CREDIT * calm * gain[rows.plain != says_yes].sum()
-    costs = (gain if calm else share) * (rows.earlier != says_yes)
-    return widest_margin(abs(logits - cut), costs, credit + tolerance)
+    said, share = verdict(logits, cut)[0], rows.weights / len(logits)
+    calm, lost = 1 - alarmed, _against(logits, cut, rows.plain)[1] * share
+    credit = CREDIT * calm * lost[rows.plain != said].sum()
+    gaps, gain = _against(logits, cut, rows.earlier)
+    costs = (gain * share if calm else share) * (rows.earlier != said)
+    return widest_margin(gaps, costs, credit + tolerance)
 
 
 def shortened(chain: Decider, X: Any, decided: np.ndarray) -> Decider:

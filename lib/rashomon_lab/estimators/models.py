@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rashomon_lab import metrics
 from rashomon_lab.encoding import Encoder
-from rashomon_lab.estimators.common import BinaryClassifier, seed_of
+from rashomon_lab.estimators.common import Classifier, seed_of
 from rashomon_lab.losses import LossLike
 from rashomon_lab.procedures import Fit, settings_of
 from rashomon_lab.reading import as_frame
@@ -23,7 +23,7 @@ from rashomon_lab.training.fitting import Rated
 LEAST_RECALL = 0.1  # a classifier that finds less of the rarer class is as good as constant
 
 
-class _Trained(BinaryClassifier):
+class _Trained(Classifier):
     """The first run of a `train_many` procedure, which chooses the highest score."""
 
     _fixed: dict[str, Any]
@@ -78,7 +78,6 @@ class _Trained(BinaryClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
-        tags.classifier_tags.multi_class = True
         return tags
 
 

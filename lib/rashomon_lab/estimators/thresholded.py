@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rashomon_lab import thresholds
 from rashomon_lab._support.arrays import check_share
-from rashomon_lab.estimators.common import BinaryClassifier, seed_of
+from rashomon_lab.estimators.common import Classifier, seed_of
 from rashomon_lab.estimators.models import LEAST_RECALL, BoostedClassifier, NetworkClassifier
 from rashomon_lab.metrics import GRID, decide
 from rashomon_lab.model_set import Validation, choose_threshold
@@ -76,7 +76,7 @@ def _out_of_fold(data: Data, settings: Settings) -> np.ndarray:
     return np.asarray(models.scores.sum(axis=0))
 
 
-class _Thresholded(MetaEstimatorMixin, BinaryClassifier):
+class _Thresholded(MetaEstimatorMixin, Classifier):
     """Fits `estimator` to 80% of the rows, and applies a rule to its scores on the other 20%."""
 
     estimator: Any

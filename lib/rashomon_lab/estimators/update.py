@@ -12,9 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from rashomon_lab._support.arrays import check_share
 from rashomon_lab.estimators import holding
-from rashomon_lab.estimators.common import BinaryClassifier, seed_of
+from rashomon_lab.estimators.common import Classifier, seed_of
 from rashomon_lab.estimators.holding import Decider, HeldOut, Hold, Judge
 from rashomon_lab.estimators.recipes import recipe_of, simpler, unfrozen
+from rashomon_lab.losses import scores_of
+from rashomon_lab.metrics import decide
 from rashomon_lab.sampling import Data, class_counts, folds, take
 from rashomon_lab.settings import Settings
 from rashomon_lab.trainers.foreign import fresh
@@ -24,14 +26,15 @@ from rashomon_lab.training import fit_one
 LEAST = 4  # of each class, so that half of them still give a model two
 
 
-class SteadyUpdate(BinaryClassifier):
+class SteadyUpdate(Classifier):
     """The successor of the fitted classifier `previous`. It keeps decisions unless clearly wrong.
 
     It aims to be at most `tolerance` less accurate than a plain retrain of `estimator`, which is by
     default a fresh copy of `previous`. `predict_proba` is calibrated and owes nothing to
     `previous`, so `predict` differs from it where a decision is held. `estimator_` is the plain
     retrain. The update keeps decisions between the two probabilities of `band_`. `alarm_` runs
-    from 0 to 1, and says how clearly `previous` has fallen behind.
+    from 0 to 1, and says how clearly `previous` has fallen behind. With more than two classes, it
+    keeps one whose log-probability is within `margin_` of the best class's.
     """
 
     def __init__(
@@ -69,7 +72,7 @@ class SteadyUpdate(BinaryClassifier):
             recipes.append(smoother)
             models.append(_fitted(smoother, data, seed))
         halves = tuple(_fitted(recipe, rest, seed + 1) for recipe in recipes)
-        scores = np.column_stack([model.predict(checked.X) for model in halves])
+        scores = np.stack([model.predict(checked.X) for model in halves], axis=1)
         self.estimator_, self.threshold_ = plain.estimator, plain.threshold
         if self.threshold_ is None and hasattr(plain.estimator, "predict_proba"):
             self.threshold_ = self._threshold_of(previous)
@@ -77,7 +80,9 @@ class SteadyUpdate(BinaryClassifier):
         weights = np.ones(len(scores)) if checked.weights is None else checked.weights
         held_out = HeldOut(
             scores,
-            plain=scores[:, 0] > self.threshold_ if inherited else halves[0].decide(checked.X),
+            plain=decide([scores[:, 0]], cast(Any, self.threshold_))[0]
+            if inherited
+            else halves[0].decide(checked.X),
             earlier=decided,
             earlier_scores=_scores(earlier, checked.X),
             y=checked.y,
@@ -94,10 +99,13 @@ class SteadyUpdate(BinaryClassifier):
         cut = holding.matching_cut(logits, held_out)
         margin = holding.choose_margin(logits, cut, held_out, self.tolerance, self.alarm_)
         # A stand-in matters only where decisions are held, so the nearest rows choose it.
-        nearest = np.argsort(abs(logits - cut))[: max(1, np.sum(abs(logits - cut) < margin))]
+        gaps = holding.verdict(logits, cut)[1]
+        nearest = np.argsort(gaps)[: max(1, np.sum(gaps < margin))]
         before = holding.shortened(earlier, take(checked.X, nearest), decided[nearest])
         self.hold_ = Hold(judge, cut, margin, before)
-        self.band_ = (float(expit(cut - margin)), float(expit(cut + margin)))
+        self.margin_, self.band_ = margin, None
+        if data.n_classes == 2:
+            self.band_ = (float(expit(cut - margin)), float(expit(cut + margin)))
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(plain.estimator, name):
                 setattr(self, name, getattr(plain.estimator, name))
@@ -109,11 +117,11 @@ class SteadyUpdate(BinaryClassifier):
         return np.asarray(self.classes_[1 * self.hold_.decide(indexable(X)[0])])
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The chance of each of `classes_`, (n_samples, 2), from all the models that `fit` made."""
+        """The chance of each of `classes_`, (n_samples, n_classes), from all models of `fit`."""
         check_is_fitted(self, "judges_")
         logits = [judge.logits(X) for judge in self.judges_]
-        chances = expit(np.average(logits, axis=0, weights=(2, 1)))  # by the rows that each saw
-        return np.column_stack([1 - chances, chances])
+        chances = scores_of(np.average(logits, axis=0, weights=(2, 1)))  # by the rows each saw
+        return chances if chances.ndim == 2 else np.column_stack([1 - chances, chances])
 
     def _earlier(self, previous: Any) -> Decider:
         if isinstance(previous, type) or not hasattr(previous, "predict") or _regresses(previous):
@@ -128,7 +136,7 @@ class SteadyUpdate(BinaryClassifier):
             )
         if isinstance(previous, SteadyUpdate) and hasattr(previous, "hold_"):
             return previous.hold_
-        return Own(previous, self.classes_[1])
+        return Own(previous, self.classes_[1], self.classes_)
 
     def _decisions(self, earlier: Decider, X: Any) -> np.ndarray:
         if not isinstance(earlier, Own):
@@ -144,14 +152,14 @@ class SteadyUpdate(BinaryClassifier):
                 f"`previous` answers with {strange.pop()!r}, but y holds {self.classes_.tolist()}. "
                 "Its `predict` must give these labels."
             )
-        return np.asarray(answers == self.classes_[1])
+        return earlier.places(answers) if len(self.classes_) > 2 else answers == self.classes_[1]
 
-    def _threshold_of(self, previous: Any) -> float | None:
+    def _threshold_of(self, previous: Any) -> Any:
         """The probability at which `previous` decides, if that is a setting of its own."""
         known = hasattr(previous, "classes_") and (
             isinstance(previous, SteadyUpdate) or hasattr(previous, "predict_proba")
         )
-        return Own(previous, self.classes_[1]).threshold if known else None
+        return Own(previous, self.classes_[1], self.classes_).threshold if known else None
 
     def _recipe(self) -> Any:
         """The unfitted estimator of a plain retrain."""
@@ -170,7 +178,7 @@ class SteadyUpdate(BinaryClassifier):
 
     def __sklearn_clone__(self) -> Self:
         """An unfitted copy that shares the fitted `previous`."""
-        twin = cast(Self, BinaryClassifier.__sklearn_clone__(self._with(previous=None)))
+        twin = cast(Self, Classifier.__sklearn_clone__(self._with(previous=None)))
         return twin.set_params(previous=self.previous)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -50,14 +50,15 @@ class Own:
     def decide(self, X: Any) -> np.ndarray:
         """(n_rows,): whether its own `predict` says yes, or which of `classes` it says."""
         said = np.ravel(self.estimator.predict(X))
-        return self._places(said) if len(self.classes) > 2 else said == self.positive
+        return self.places(said) if len(self.classes) > 2 else said == self.positive
 
-    def _places(self, labels: Any) -> np.ndarray:
+    def places(self, labels: Any) -> np.ndarray:
+        """Each label's place in `classes`."""
         return np.asarray((np.asarray(labels)[:, None] == np.asarray(self.classes)).argmax(axis=1))
 
     def _by_class(self, X: Any) -> np.ndarray:
         estimator, one_hot = self.estimator, np.eye(len(self.classes))
-        seen = one_hot[self._places(estimator.classes_)]
+        seen = one_hot[self.places(estimator.classes_)]
         if hasattr(estimator, "predict_proba"):
             return np.asarray(np.clip(estimator.predict_proba(X), 0, 1) @ seen)
         by_pairs = any(getattr(p, "decision_function_shape", "") == "ovo" for p in parts(estimator))
