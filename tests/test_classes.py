@@ -241,6 +241,16 @@ def test_a_steady_model_of_nothing_gives_the_weighted_shares(model):
     assert fitted.predict_proba([[1]])[0] == pytest.approx(np.array([8, 4, 2, 1]) / 15, abs=0.03)
 
 
+def test_a_steady_booster_keeps_a_class_that_is_never_the_likeliest():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-1, 1, (4000, 2))
+    y = np.where(rng.random(4000) < 0.1 + 0.1 * X[:, 1], 2, X[:, 0] > rng.normal(0, 0.5, 4000))
+    fitted = SteadyClassifier().fit(X[:2000], y[:2000])
+    chosen, scores = fitted.predict(X[2000:]) == 2, fitted.predict_proba(X[2000:])[:, 2]
+    assert 0.025 < chosen.mean() < 0.075 and X[2000:][chosen, 1].mean() > 0.4
+    assert scores[~chosen].mean() == pytest.approx(np.mean(y[2000:][~chosen] == 2), abs=0.025)
+
+
 def blobs(n_rows, seed):
     X, y = make_blobs(n_rows, centers=[[0, 0], [2, 0], [0, 2], [2, 2]], random_state=seed)
     return X, NAMES[y]

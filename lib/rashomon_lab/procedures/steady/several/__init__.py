@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from rashomon_lab.losses import Loss, SeveralCrossEntropy, scores_of
+from rashomon_lab.metrics import auc, beats_chance
 from rashomon_lab.procedures import Fit
 from rashomon_lab.procedures.steady.additive import MOST_RAMPS
 from rashomon_lab.procedures.steady.choice import Labels
@@ -24,7 +25,12 @@ from rashomon_lab.procedures.steady.several.classes import Classes
 from rashomon_lab.procedures.steady.several.start import fit_curves
 from rashomon_lab.sampling import Data, Job
 
-LEAN = 0.2  # logits towards a class near a tie, for each factor e by which it is rarer; at most 1
+# Shrinking costs the rarer classes recall, and leans give it back. They are logits.
+LEAN = 0.15  # towards a class, for each factor e by which it is rarer than the commonest
+MOST_LEAN = 2.5
+# A class that the model can rank leans until it is chosen for this part of its share of rows. The
+# standard network gives such classes up itself, so a steady one has none to keep.
+LEAST_CHOSEN = {"lightgbm": 0.5, "mlp": 0.0}
 _BLOCK = 16384  # rows scored at a time
 
 FitTwo = Callable[[Data, Job], Fit]
@@ -37,7 +43,7 @@ class Joint:
     terms: list[tuple[float, Any]]  # each with its weight
     slope: float
     intercepts: np.ndarray  # (n_classes,)
-    leans: np.ndarray  # (n_classes,): they give rare classes back the recall that shrinking costs
+    leans: np.ndarray  # (n_classes,): added to the logits before the highest is chosen
     strength: float  # the share of the correction that was admitted, from 0 to 1
 
     def predict(self, X: np.ndarray) -> np.ndarray:
@@ -47,10 +53,16 @@ class Joint:
         return scores_of(self.calibrated(np.concatenate(sums)))
 
     def calibrated(self, sums: np.ndarray) -> np.ndarray:
-        """The logits that belong to sums of the terms. A class leans only when near the top."""
-        logits = self.slope * sums + self.intercepts
-        behind = logits.max(1, keepdims=True) - logits
-        return np.asarray(logits + self.leans * np.exp(-(behind**2) / 2))
+        """The logits that belong to sums of the terms.
+
+        Where a lean changes the decision, that class rises just above the others. In every other
+        row the scores stay calibrated.
+        """
+        logits, rows = self.slope * sums + self.intercepts, np.arange(len(sums))
+        leaning = logits + self.leans
+        lead = leaning.max(1) - leaning[rows, logits.argmax(1)]
+        logits[rows, leaning.argmax(1)] = logits.max(1) + lead / 10
+        return np.asarray(logits)
 
 
 @dataclass(frozen=True)
@@ -137,13 +149,32 @@ def fit(data: Data, job: Job, fit_two: FitTwo) -> Fit:
     share, judged = sum(weight for weight, _ in correction.terms), run.judged
     slope = judged.calibrate(correction.held_out)[0] if share else 1.0
     intercepts = labels.calibrate(correction.fitted, slope)[1]
-    leans = np.minimum(LEAN * (labels.log_odds.max() - labels.log_odds), 1)
+    leans = _leans(
+        run, slope * correction.fitted + intercepts, slope * correction.held_out + intercepts
+    )
     terms = [(run._left(share), curves), *correction.terms]
     model = Joint(terms, slope, intercepts, leans, share)
     held_out = model.calibrated(correction.held_out)
     loss = SeveralCrossEntropy(n_classes=data.n_classes).value(held_out.T, judged.y, judged.weights)
     weights = data.weights_of(rows[: len(held_out)])
     return Fit(model, scores_of(held_out), judged.y, float(loss), validation_weights=weights)
+
+
+def _leans(run: _Run, fitted: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """Each class's lean, from the logits of the run's rows and of its judged ones."""
+    labels, judged, scores = run.labels, run.judged, scores_of(held_out)
+    usual = LEAN * (labels.log_odds.max() - labels.log_odds)
+    least, leans = LEAST_CHOSEN[run.job.settings.model] * labels.shares, usual.copy()
+    ranked = [
+        k
+        for k in np.flatnonzero(least)
+        if beats_chance(auc(scores[:, k], judged.y == k, judged.weights), judged.y == k)
+    ]
+    for k in ranked * 3:
+        behind = np.delete(fitted + leans, k, axis=1).max(1) - fitted[:, k]
+        needed = np.quantile(behind, least[k], weights=labels.weights, method="inverted_cdf")
+        leans[k] = max(usual[k], min(needed - 1e-6, MOST_LEAN))  # rows that tie stay as they are
+    return np.asarray(leans)
 
 
 def _against_the_rest(run: _Run, data: Data, fold: np.ndarray, fit_two: FitTwo) -> Correction:
