@@ -112,6 +112,17 @@ def sizes(device="cpu"):
     print(f"\nGeometric mean {np.exp(np.log(ratios).mean()):.2f}×, least {min(ratios):.2f}×")
 
 
+def classes(device="cpu"):
+    """Ten default models of 2 to 30 classes, against vmap."""
+    warm_up(device)
+    rows = []
+    for (n, epochs), n_classes in product(((2_000, 10), (20_000, 2)), (2, 3, 10, 30)):
+        options = {"hidden": 64, "layers": 2, "epochs": epochs}
+        row = compare(table(n, 60, 1, n_classes), device=device, peers=["vmap"], **options)
+        rows.append(with_ratios({"rows": f"{n:,}", "classes": n_classes, **row}))
+    show(f"Ten default models on {device}, by number of classes (ms per model and epoch)", rows)
+
+
 def single(device="cpu"):
     """One default model against the tight loop."""
     warm_up(device)

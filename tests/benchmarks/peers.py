@@ -20,10 +20,12 @@ from torch.utils.data import DataLoader, TensorDataset
 BATCH = 256
 
 
-def network(columns, hidden, layers):
+def network(columns, hidden, layers, n_classes=2):
     modules = []
     for fan_in, fan_out in pairwise([columns, *[hidden] * layers]):
         modules += [nn.Linear(fan_in, fan_out), nn.ReLU(inplace=True)]
+    if n_classes > 2:
+        return nn.Sequential(*modules, nn.Linear(hidden, n_classes))
     return nn.Sequential(*modules, nn.Linear(hidden, 1), nn.Flatten(0))
 
 
@@ -99,8 +101,9 @@ def vmapped(X, y, X_test, n_models, device, hidden, layers, epochs):
     torch.manual_seed(0)
     splits = zip(*(split(y, seed) for seed in range(n_models)), strict=True)
     rows, held_out = (torch.as_tensor(np.array(part), device=device) for part in splits)
+    n_classes = int(y.max()) + 1
     X, y, X_test = tensors(X, y, X_test, device)
-    nets = [network(X.shape[1], hidden, layers).to(device) for _ in range(n_models)]
+    nets = [network(X.shape[1], hidden, layers, n_classes).to(device) for _ in range(n_models)]
     parameters, _ = stack_module_state(nets)
     forward = vmap(lambda own, features: functional_call(nets[0], own, (features,)))
     optimizer = torch.optim.Adam(parameters.values(), 1e-3, weight_decay=1e-4, fused=True)
@@ -108,19 +111,25 @@ def vmapped(X, y, X_test, n_models, device, hidden, layers, epochs):
     def logits(batch):
         return forward(parameters, X.index_select(0, batch.flatten()).unflatten(0, batch.shape))
 
+    def loss(logits, labels, **options):
+        if n_classes == 2:
+            return cross_entropy(logits, labels, **options)
+        return nn.functional.cross_entropy(logits.mT, labels.long(), **options)
+
     best = torch.full((n_models,), np.inf, device=device)
     for _ in range(epochs):
         order = torch.stack([own[torch.randperm(len(own), device=device)] for own in rows])
         for batch in order.split(BATCH, dim=1):
             optimizer.zero_grad()
-            (cross_entropy(logits(batch), y[batch]) * n_models).backward()
+            (loss(logits(batch), y[batch]) * n_models).backward()
             optimizer.step()
         with torch.no_grad():
             held = torch.cat([logits(batch) for batch in held_out.split(1024, dim=1)], 1)
-            best = best.minimum(cross_entropy(held, y[held_out], reduction="none").mean(1))
+            best = best.minimum(loss(held, y[held_out], reduction="none").mean(1))
     with torch.no_grad():
         for block in X_test.split(1024):
-            forward(parameters, block.expand(n_models, -1, -1)).sigmoid().cpu()
+            found = forward(parameters, block.expand(n_models, -1, -1))
+            (found.sigmoid() if n_classes == 2 else found.softmax(2)).cpu()
     return best.tolist()
 
 

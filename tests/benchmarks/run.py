@@ -9,6 +9,7 @@ from importlib import import_module
 HOMES = {
     **dict.fromkeys(("architectures", "sizes", "single", "tuning", "fastest"), "network_speed"),
     **dict.fromkeys(("boosters", "workers", "sweep", "large"), "scale_speed"),
+    "classes": "network_speed",
     "audit": "audit_speed",
     "truth": "audit_truth",
     "reading": "reading_speed",
@@ -21,7 +22,7 @@ def main():
     parser.add_argument(
         "names", nargs="*", help=f"any of {', '.join(HOMES)}; by default all but fastest"
     )
-    parser.add_argument("--device", default="cpu", help="for architectures, sizes and single")
+    parser.add_argument("--device", default="cpu", help="for the benchmarks of networks")
     parser.add_argument("--data-dir", default="", help="further datasets, for large and truth")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(HOMES):

@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 
-def table(rows, columns, seed=0):
+def table(rows, columns, seed=0, n_classes=2):
     """Training rows, their labels and a quarter as many test rows. Half the columns are 0/1."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows + rows // 4, columns), dtype=np.float32)
     X[:, columns // 2 :] = X[:, columns // 2 :] > 1
     logits = X[:, 0] + X[:, 1] * X[:, 2] - np.abs(X[:, 3]) + X[:, -1]
-    y = (rng.logistic(size=len(X)) < logits).astype(np.int8)
+    noisy = logits - rng.logistic(size=len(X))
+    edges = [0] if n_classes == 2 else np.quantile(noisy, np.arange(1, n_classes) / n_classes)
+    y = np.digitize(noisy, edges, right=True).astype(np.int8)
     return X[:rows], y[:rows], X[rows:]
 
 

@@ -19,6 +19,11 @@ from rashomon_lab.study.measures import Rows
 
 MOST_ROWS = 6000
 LEAST_SHARE = 0.01  # the rows of a rarer class are left out
+_LEAST = 1e-4  # an ambiguity of 0 counts as this in a ratio
+NOTE = (
+    "Ratios are geometric means over tables, with the extreme table beside them. Accuracy and mean "
+    "recall are mean changes, in points."
+)
 
 # Each table's target, and then identifiers and columns that would give the answer away.
 DEVELOPMENT = {
@@ -96,3 +101,40 @@ def nearness(scores: np.ndarray) -> dict[str, float]:
         "distance": -np.abs(first - 1 / first.shape[1]).max(axis=1),
     }
     return {f"auc_{name}": metrics.auc(sign, split) for name, sign in signs.items()}
+
+
+def against(records: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """Each other method beside the `baseline`, by family and table, from means over repetitions.
+
+    `ratio` is how many times lower its ambiguity is, and `time` how many times longer it trains.
+    The accuracies are differences, in points. A class that neither method finds is no collapse.
+    """
+    keys, recalls = ["family", "aside", "data"], list(records.filter(regex=r"^recall_\d+$"))
+    means = records.groupby([*keys, "method"], sort=False).mean(numeric_only=True).reset_index()
+    own = means[means.method != baseline].reset_index(drop=True)
+    usual = own[keys].merge(means[means.method == baseline], "left", keys)
+    lost = metrics.gives_up(own[recalls], usual[recalls]) & (usual[recalls] > 0)
+    return own[[*keys, "method"]].assign(
+        ratio=usual.unbiased.clip(lower=_LEAST) / own.unbiased.clip(lower=_LEAST),
+        accuracy=100 * (own.accuracy - usual.accuracy),
+        balanced_accuracy=100 * (own.balanced_accuracy - usual.balanced_accuracy),
+        time=own.seconds / usual.seconds,
+        collapsed=lost.any(axis=1),
+    )
+
+
+def in_brief(changes: pd.DataFrame, heading: str = "Method", time: bool = False) -> pd.DataFrame:
+    """The means over tables of what `against` gives, and the worst table's, to read."""
+    rows = []
+    for (family, method), own in changes.groupby(["family", "method"], sort=False):
+        ratio, cost = np.exp(np.log(own[["ratio", "time"]]).mean())
+        row = {"Family": family, heading: method, "Times less ambiguity": round(ratio, 2)}
+        row["Least"] = round(own.ratio.min(), 2)
+        row["Accuracy"] = round(own.accuracy.mean(), 1)
+        row["Mean recall"] = round(own.balanced_accuracy.mean(), 1)
+        row["Collapsed"] = f"{own.collapsed.sum()} of {len(own)}"
+        costs = {"Standard fits": round(cost, 1), "Most": round(own.time.max(), 1)}
+        rows.append(row | (costs if time else {}))
+    return pd.DataFrame(rows).sort_values(
+        "Family", ascending=False, kind="stable", ignore_index=True
+    )
