@@ -244,7 +244,8 @@ def test_a_steady_model_of_nothing_gives_the_weighted_shares(model):
 def test_a_steady_booster_keeps_a_class_that_is_never_the_likeliest():
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (4000, 2))
-    y = np.where(rng.random(4000) < 0.1 + 0.1 * X[:, 1], 2, X[:, 0] > rng.normal(0, 0.5, 4000))
+    rare = rng.random(4000) < np.where(X[:, 1] > 0.2, 0.24, 0.01)
+    y = np.where(rare, 2, X[:, 0] > rng.normal(0, 1, 4000))
     fitted = SteadyClassifier().fit(X[:2000], y[:2000])
     chosen, scores = fitted.predict(X[2000:]) == 2, fitted.predict_proba(X[2000:])[:, 2]
     assert 0.025 < chosen.mean() < 0.075 and X[2000:][chosen, 1].mean() > 0.4

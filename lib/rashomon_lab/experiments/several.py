@@ -19,10 +19,10 @@ from rashomon_lab.study.measures import Rows
 
 MOST_ROWS = 6000
 LEAST_SHARE = 0.01  # the rows of a rarer class are left out
-_LEAST = 1e-4  # an ambiguity of 0 counts as this in a ratio
+MOST_RATIO = 10  # or one table with no ambiguity left would decide a mean
 NOTE = (
-    "Ratios are geometric means over tables, with the extreme table beside them. Accuracy and mean "
-    "recall are mean changes, in points."
+    "Ratios are geometric means over tables, with the extreme table beside them. No table's fall "
+    f"in ambiguity counts as over {MOST_RATIO}. The accuracies are mean changes, in points."
 )
 
 # Each table's target, and then identifiers and columns that would give the answer away.
@@ -115,7 +115,7 @@ def against(records: pd.DataFrame, baseline: str) -> pd.DataFrame:
     usual = own[keys].merge(means[means.method == baseline], "left", keys)
     lost = metrics.gives_up(own[recalls], usual[recalls]) & (usual[recalls] > 0)
     return own[[*keys, "method"]].assign(
-        ratio=usual.unbiased.clip(lower=_LEAST) / own.unbiased.clip(lower=_LEAST),
+        ratio=(usual.unbiased / own.unbiased).fillna(1).clip(1 / MOST_RATIO, MOST_RATIO),
         accuracy=100 * (own.accuracy - usual.accuracy),
         balanced_accuracy=100 * (own.balanced_accuracy - usual.balanced_accuracy),
         time=own.seconds / usual.seconds,
