@@ -75,7 +75,8 @@ def test_an_estimator_a_time_and_numbered_classes():
     estimator = make_pipeline(StandardScaler(), LogisticRegression())
     found = audit(frame[["a", "b", "day"]], y, estimator, n_models=2, time="day", refresh=True)
     assert list(found.summary["methods"]["standard"]["recalls"]) == ["-1", "9", "10"]
-    assert found.fit_model().score(frame, y) > 0.65
+    assert all(own["steady"]["recall"] > 0.6 for own in found.summary["refreshes"])
+    assert found.summary["refreshes"] and found.fit_model().score(frame, y) > 0.65
     assert "Class by class" in found._repr_html_()
 
 

@@ -189,11 +189,13 @@ def _refreshes(
     halves: Halves, X: Any, users: Users | None, model: str, cut: Cut
 ) -> list[dict[str, Any]]:
     """What each period's refresh would change. It takes an order of time, and scores."""
-    if halves.times is None or len(halves.data.classes) > 2 or (users and not users.has_scores):
+    if halves.times is None or (users and not users.has_scores):
         return []
-    classes, estimator = (users.classes, users.estimator) if users else ((0, 1), STANDARD[model]())
+    classes = users.classes if users else halves.data.classes
+    estimator = users.estimator if users else STANDARD[model]()
+    own_rule = users is not None or len(classes) > 2
     with users.blamed() if users else nullcontext():
-        cutting = refreshes.at_cut(estimator, cut, classes[1], own_rule=users is not None)
+        cutting = refreshes.at_cut(estimator, cut, classes[1], own_rule)
         return refreshes.follow(halves, X, classes, cutting)
 
 

@@ -62,9 +62,11 @@ def _figures(old: np.ndarray, new: np.ndarray, data: Data, rows: np.ndarray) -> 
         counted = weights * among
         return float(counted @ which / counted.sum()) if counted.any() else None
 
+    classes = np.unique(y[y >= 0]) if data.n_classes > 2 else [1]  # then their mean recall
+    recalls = [own for k in classes if (own := share(new == k, y == k)) is not None]
     return {
         "changed": share(new != old),
         "negative_flips": share((old == y) & (new != y), y >= 0),
         "accuracy": share(new == y, y >= 0),
-        "recall": share(new, y == 1),
+        "recall": sum(recalls) / len(recalls) if recalls else None,
     }
