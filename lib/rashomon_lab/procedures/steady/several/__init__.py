@@ -29,7 +29,7 @@ from rashomon_lab.sampling import Data, Job
 LEAN = 0.15  # towards a class, for each factor e by which it is rarer than the commonest
 MOST_LEAN = 2.5
 # A class that the model can rank leans until it is chosen for this part of its share of rows. The
-# standard network gives such classes up itself, so a steady one has none to keep.
+# standard network seldom chooses such a class, so a steady one would only gain ambiguity by it.
 LEAST_CHOSEN = {"lightgbm": 0.5, "mlp": 0.0}
 _BLOCK = 16384  # rows scored at a time
 
