@@ -2,8 +2,10 @@
 
 import importlib
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,13 +74,19 @@ def test_an_edit_trains_again_on_workers_that_knew_the_old_code(study_of, define
     assert (set(tmp_path.glob("cache/*")), set(tmp_path.glob("records/*/*"))) == before
 
 
-def test_a_dask_worker_needs_no_copy_of_the_users_module(study_of, define, tmp_path):
+def test_a_dask_worker_needs_no_copy_of_what_travels_whole(study_of, define, tmp_path):
     distributed = pytest.importorskip("distributed")
     model = define(CODE)["Mine"]()
     Path(tmp_path, "my_method.py").unlink(missing_ok=True)
-    with distributed.LocalCluster(
-        host="127.0.0.1", n_workers=1, threads_per_worker=1, dashboard_address=None
-    ) as cluster:
+    with (
+        distributed.LocalCluster(
+            host="127.0.0.1", n_workers=1, threads_per_worker=1, dashboard_address=None
+        ) as cluster,
+        ExitStack() as undo,
+    ):
+        if module := sys.modules.get("my_method"):
+            cloudpickle.register_pickle_by_value(module)
+            undo.callback(cloudpickle.unregister_pickle_by_value, module)
         study = study_of(scheduler=cluster.scheduler_address)
         assert brier(study, model, protocol="resampled", ensemble=2) == 1 / 16
 

@@ -4,6 +4,7 @@ import copyreg
 import dis
 import importlib
 import importlib.util
+import re
 import site
 import sys
 import sysconfig
@@ -78,6 +79,8 @@ class _Walk:
             case CodeType():
                 signature = value.co_argcount, value.co_kwonlyargcount, value.co_varnames
                 return [value.co_code, value.co_consts, value.co_names, signature]
+            case FunctionType() if {"registry", "dispatch"} <= vars(value).keys():
+                return [dict(vars(value)["registry"])]  # `singledispatch`, without its cache
             case FunctionType():
                 defaults = value.__defaults__, value.__kwdefaults__, vars(value)
                 return [value.__code__, defaults, *_used(value)]
@@ -154,18 +157,23 @@ def _used(function: FunctionType) -> Iterator[Any]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # the variable has no value yet
             values.append(cell.cell_contents)
-    names = []
+    names, texts = [], list(function.__defaults__ or ())
     if not release(function.__globals__.get("__name__", "__main__")):
         for step in _steps(function.__code__):
             if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
                 values.append(function.__globals__.get(step.argval))
             elif step.opname in ("LOAD_ATTR", "LOAD_METHOD", "IMPORT_FROM"):
                 names.append(step.argval)
+            elif step.opname == "LOAD_CONST" and isinstance(step.argval, str):
+                texts.append(step.argval)
             elif step.opname == "IMPORT_NAME":
                 with suppress(ImportError):
                     package = function.__globals__.get("__package__")
                     name = _imported(step.argval, package)
                     values.append(release(name) or importlib.import_module(name))
+        for text in [own for own in (*texts, *values) if isinstance(own, str)]:
+            named = re.findall(r"@(\w+)", text)  # as in pandas' `eval` and `query`
+            values += map(function.__globals__.get, named)
     opened = set()
     for value in values:  # the list grows, since `helpers.loss` may lie in a further module
         if isinstance(value, ModuleType) and value not in opened and not release(value.__name__):

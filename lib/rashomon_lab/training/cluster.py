@@ -1,15 +1,16 @@
-"""Run tasks on a Dask cluster through joblib's backend, sending each table to a worker once."""
+"""Run tasks on a Dask cluster, sending each table to a worker once.
+
+joblib's Dask backend is not used: it waits for ever on a task that a worker cannot open.
+"""
 
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from joblib import Parallel, delayed
-from joblib._dask import DaskDistributedBackend
-
 try:
-    from distributed import Client, WorkerPlugin, get_worker
+    from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
 except ImportError:
     raise ValueError("A scheduler needs Dask. Install this package's `dask` extra.") from None
 
@@ -19,12 +20,6 @@ class _Tables(WorkerPlugin):
 
     def __init__(self, tables: dict[str, Any]) -> None:
         self.tables = tables
-
-
-class _Backend(DaskDistributedBackend):
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        # Seeing a single worker, joblib would run the tasks here and not on the cluster.
-        return max(2, super().effective_n_jobs(n_jobs))
 
 
 def connect(scheduler: str) -> Client:
@@ -42,20 +37,39 @@ def run_on_cluster(
     scheduler: str,
     **options: Any,
 ) -> Iterator[Any]:
-    """Yield `function(position, work, tables[name])` for each `(name, work)` in `tasks`."""
+    """Yield `function(position, work, tables[name], **options)` for each `(name, work)`."""
     plugin = f"rashomon-lab-{uuid.uuid4().hex}"
     with connect(scheduler) as client:
-        backend = _Backend(client=client, wait_for_workers_timeout=60)
-        calls = (delayed(_call)(function, k, plugin, *task) for k, task in enumerate(tasks))
         try:
-            with suppress(OSError):  # a worker died just now; its successor gets the tables
-                client.register_plugin(_Tables({x: tables[x] for x, _ in tasks}), name=plugin)
-            yield from Parallel(n_jobs=-1, backend=backend, pre_dispatch="all", **options)(calls)
+            client.wait_for_workers(1, timeout=60)
+            _hand_out(client, _Tables({x: tables[x] for x, _ in tasks}), plugin)
+            finished = as_completed(
+                client.submit(_call, partial(function, k, work, **options), plugin, x, pure=False)
+                for k, (x, work) in enumerate(tasks)
+            )
+            yield from (future.result() for future in finished)
+        except KilledWorker as error:
+            raise ChildProcessError(
+                "The cluster's workers died on one task, most likely for lack of memory. "
+                "Give each more, or try fewer rows or columns."
+            ) from error
         finally:
-            with suppress(OSError):
+            with suppress(OSError, ValueError, KeyError):  # not every worker may have got them
                 client.unregister_worker_plugin(plugin)
 
 
-def _call(function: Callable[..., Any], position: int, plugin: str, table: str, work: Any) -> Any:
+def _hand_out(client: Client, tables: _Tables, name: str) -> None:
+    try:
+        client.register_plugin(tables, name=name)
+    except OSError:
+        pass  # a worker died just now; its successor gets the tables
+    except Exception as error:  # Dask passes on only the text of a worker's error
+        raise ValueError(
+            f"The cluster's workers cannot open the table: {error}. "
+            "Install the same packages on every machine, Rashomon Lab among them."
+        ) from error
+
+
+def _call(task: Callable[[Any], Any], plugin: str, table: str) -> Any:
     held: Any = get_worker().plugins[plugin]
-    return function(position, work, held.tables[table])
+    return task(held.tables[table])
