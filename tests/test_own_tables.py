@@ -98,3 +98,26 @@ def test_an_edited_measure_is_computed_again_and_an_unedited_one_is_not(tmp_path
         )
     ]
     assert found == [1, 2, 6, 8, 1] and len(list(tmp_path.glob("records/*/*.json"))) == 4
+
+
+def test_a_measure_gives_a_dict_or_several_and_no_other_shape(tmp_path, visits):
+    study = Study("quick", tmp_path, datasets=[datasets.from_table("t", visits, "ill")])
+
+    def kept(given):
+        return study.record(lambda dataset, repetition: given, "t")
+
+    assert list(kept({"share": 0.3}).share) == [0.3]
+    assert list(kept(({"share": 0.1}, {"share": 0.2})).share) == [0.1, 0.2]
+    frame = pd.DataFrame({"share": [0.3]})
+    for wrong in (0.3, None, "high", [0.3], [("share", 0.3)], np.ones(2), frame, frame.share):
+        with pytest.raises(TypeError, match="must give a dict such as"):
+            kept(wrong)
+    assert len(list(tmp_path.glob("records/*/*.json"))) == 2
+
+
+def test_of_several_classes_one_must_be_set_against_the_rest(visits):
+    visits["ill"] = np.resize(["flu", "cold", "none"], len(visits))
+    with pytest.raises(ValueError, match="two classes, but 'ill' has 3.*`positive`"):
+        datasets.from_table("t", visits, "ill")
+    flu = datasets.from_table("t", visits, "ill", positive="flu")
+    assert list(flu.y) == list(visits.ill == "flu")

@@ -8,7 +8,7 @@ import json
 import math
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cache, lru_cache
 from importlib.metadata import PackageNotFoundError, version
@@ -55,9 +55,9 @@ class Key:
         return _path(vars(self) | {"results_version": self.results_version})
 
 
-def make(key: Key, rows: Rows, data_hash: str, **provenance: Any) -> Record:
+def make(key: Key, rows: Rows | dict[str, Any], data_hash: str, **provenance: Any) -> Record:
     """The record of `rows`. Numbers keep six significant digits, and NaN becomes null."""
-    table = pd.DataFrame(list(rows)).to_dict("list")
+    table = pd.DataFrame(_listed(rows, key.measure)).to_dict("list")
     record = {
         "format": FORMAT,
         **asdict(key),
@@ -202,6 +202,21 @@ def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return f"{name_of(value)} {fingerprint(value)}"
+
+
+def _listed(given: Any, measure: str) -> Rows:
+    """What a measure gave, as rows. One dict is one row."""
+    is_listed = isinstance(given, Iterable) and not isinstance(given, Mapping | str | pd.DataFrame)
+    rows = list(given) if is_listed else [given]
+    for row in rows:
+        if not isinstance(row, Mapping):
+            shape = f"{type(given).__name__} of " * is_listed + type(row).__name__
+            cure = ' Use its `.to_dict("records")`.' * isinstance(row, pd.DataFrame)
+            raise TypeError(
+                f"The measure {measure} gave a {shape}, but it must give a dict such as "
+                f"{{'share': 0.3}}, or a list of dicts, one for each row.{cure}"
+            )
+    return [dict(row) for row in rows]
 
 
 def _stored(value: Any) -> Any:
