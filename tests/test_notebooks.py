@@ -73,8 +73,6 @@ def test_it_takes_the_options_of_a_run_and_its_links_lead_somewhere(path):
 def test_papermills_help_gives_each_parameters_type_and_meaning(path):
     described, defaults = papermill.inspect_notebook(str(path)), plan.declared(path)
     assert described.keys() == defaults.keys()
-    if path.stem[:2] == "10" and described["profile"]["inferred_type_name"] == "None":
-        pytest.xfail("its parameters are not annotated yet")
     for name, default in defaults.items():
         kind = type(default).__name__  # a value is checked against the type of its default
         if isinstance(default, list):
