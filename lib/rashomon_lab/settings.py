@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+from rashomon_lab._support import sizes
 from rashomon_lab._support.wording import suggest
 from rashomon_lab.losses import LOSSES, Loss, LossLike
 
@@ -51,12 +52,15 @@ class Settings:
         self._choice("class_weight", (None, "balanced"))
         self._check_loss()
         counts = ("ensemble", "n_models", "hidden", "layers", "epochs", "batch_size", "n_trials")
-        for name in (*counts, "n_estimators", "patience", "max_depth"):
-            self._number(name, int, "a whole number, 1 or more", lambda value: value >= 1)
-        self._number("seed", int, "a whole number, 0 or more", lambda value: value >= 0)
-        self._number("learning_rate", float, "a number above 0", lambda value: value > 0)
+        for name in (*counts, "n_estimators", "patience", "max_depth", "seed"):
+            value = getattr(self, name)
+            if not (value is None and name in ("patience", "max_depth", "batch_size")):
+                sizes.check(name, value, "seed" if name == "seed" else "count")
+                object.__setattr__(self, name, int(value))
+        if self.learning_rate is not None:
+            self._number("learning_rate", "a number above 0", lambda value: value > 0)
         for name in ("s", "weight_decay"):
-            self._number(name, float, "a number, 0 or more", lambda value: value >= 0)
+            self._number(name, "a number, 0 or more", lambda value: value >= 0)
         for name in ("fixed", "without"):
             value = getattr(self, name)
             names = [value] if isinstance(value, str) else value
@@ -104,11 +108,9 @@ class Settings:
         if getattr(self, name) not in choices:
             raise ValueError(f"{name}={getattr(self, name)!r} is not one of {list(choices)}.")
 
-    def _number(self, name: str, kind: type, needed: str, allowed: Callable[[Any], bool]) -> None:
+    def _number(self, name: str, needed: str, allowed: Callable[[Any], bool]) -> None:
         value = getattr(self, name)
-        if value is None and name in ("patience", "max_depth", "learning_rate", "batch_size"):
-            return
-        typed = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+        typed = isinstance(value, Real) and not isinstance(value, bool)
         if not (typed and math.isfinite(value) and allowed(value)):
             raise ValueError(f"{name}={value!r}, but it must be {needed}.")
-        object.__setattr__(self, name, kind(value))
+        object.__setattr__(self, name, float(value))

@@ -6,13 +6,13 @@ votes, `result` holds the outcome, and `report` shows it. This file runs them in
 
 import os
 from contextlib import nullcontext
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rashomon_lab import metrics
+from rashomon_lab._support import sizes
 from rashomon_lab.auditing import refreshes, report
 from rashomon_lab.auditing.deploying import AuditedModel, fit_recommended
 from rashomon_lab.auditing.drift import check_dates
@@ -206,15 +206,10 @@ def _width(table: Table) -> int:
 
 
 def _check(n_models: int, seed: int, model: str, n_jobs: int | None) -> None:
-    if not isinstance(n_models, Integral) or n_models < 2:
-        raise ValueError(
-            f"{n_models!r} models cannot disagree. Ask for 2 or more (--models, or `n_models`)."
-        )
-    if not isinstance(seed, Integral) or seed < 0:
-        raise ValueError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
+    sizes.check("n_models", n_models, "n_models", "--models")
+    sizes.check("seed", seed, "seed", "--seed")
+    sizes.check("n_jobs", n_jobs, "jobs", "--jobs")
     if not isinstance(model, str) or model not in STANDARD:
         raise ValueError(
             f"There is no model {model!r}. Choose from {quoted(STANDARD)}, or pass `estimator`."
         )
-    if n_jobs == 0:
-        raise ValueError("0 jobs can train nothing. Give a number of workers, or -1 for all cores.")

@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from rashomon_lab import datasets as catalog
-from rashomon_lab._support import locations
+from rashomon_lab._support import locations, sizes
 from rashomon_lab._support.fingerprint import fingerprint, is_ours
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.procedures import settings_of
@@ -63,11 +63,8 @@ class Study:
     def __post_init__(self) -> None:
         if self.profile not in ("quick", "paper"):
             raise ValueError(f"profile={self.profile!r} is unknown. Use 'quick' or 'paper'.")
-        for name, least in (("rows", 0), ("repetitions", 1), ("n_models", 2), ("seed", 0)):
-            if getattr(self, name) < least:
-                raise ValueError(f"{name}={getattr(self, name)}, but it must be {least} or more.")
-        if self.jobs == 0:
-            raise ValueError("jobs=0 would train nothing. Use a number of workers, or -1 for all.")
+        for name, kind in sizes.OF_A_STUDY.items():
+            sizes.check(name, getattr(self, name), kind)
         self._settings({})
         if self.scheduler:
             from rashomon_lab.training.cluster import connect
@@ -151,6 +148,9 @@ class Study:
         """
         settings = {label: self._settings(given) for label, given in methods.items()}
         rows = self.rows if rows is None else rows
+        repetitions = self.repetitions if repetitions is None else repetitions
+        sizes.check("rows", rows, "rows")
+        sizes.check("repetitions", repetitions, "count")
         shared = _identity(measure, options) | {"rows": rows, "seed": self.seed}
         finds = {label: shared | {"training": _recorded(own)} for label, own in settings.items()}
         frames = []
@@ -158,7 +158,7 @@ class Study:
             keys = {
                 (label, k): self._key(name, measure, k, finds[label])
                 for label in settings
-                for k in range(self.repetitions if repetitions is None else repetitions)
+                for k in range(repetitions)
             }
             found = {cell: self._read(key) for cell, key in keys.items()}
             missing = [cell for cell, record in found.items() if record is None]

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import yaml
-from pydantic import AfterValidator, Field, FiniteFloat, TypeAdapter, ValidationError
+from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from rashomon_lab import datasets
+from rashomon_lab._support import sizes
 from rashomon_lab._support.wording import suggest
 from rashomon_lab.settings import Settings
 from rashomon_lab.study import Study
@@ -43,33 +44,13 @@ class ParameterError(ValueError):
     """A parameter is misspelt, or its value is of the wrong type or out of range."""
 
 
-def _rows(value: int) -> int:
-    if value != 0 and value < 100:
-        raise ValueError("it should be at least 100, or 0 for all rows")
-    return value
-
-
-def _jobs(value: int) -> int:
-    if value == 0:
-        raise ValueError("it should be a number of workers, or -1 for every core")
-    return value
-
-
-_COUNT = Annotated[int, Field(ge=1)]
 _STUDY: dict[str, Any] = {
     "profile": Literal["paper", "quick"],
     "out": Annotated[str, Field(min_length=1)],
     "datasets": list[str],
     "data_dir": str,
-    "rows": Annotated[int, AfterValidator(_rows)],
-    "n_models": Annotated[int, Field(ge=2)],
-    "repetitions": _COUNT,
-    "n_trials": _COUNT,
-    "epochs": _COUNT,
-    "ensemble": _COUNT,
-    "seed": Annotated[int, Field(ge=0)],
+    **dict.fromkeys(sizes.OF_A_STUDY, int),
     "retrain": bool,
-    "jobs": Annotated[int, AfterValidator(_jobs)],
     "device": str,
     "scheduler": str,
 }
@@ -127,8 +108,8 @@ def resolve(namespace: Mapping[str, Any]) -> dict[str, Any]:
 
 def quick_sizes(defaults: Mapping[str, Any]) -> dict[str, int]:
     """The quick profile's value for each size among a notebook's defaults."""
-    sizes = QUICK_SIZES.items()
-    return {name: min(defaults[name] or size, size) for name, size in sizes if name in defaults}
+    quick = QUICK_SIZES.items()
+    return {name: min(defaults[name] or size, size) for name, size in quick if name in defaults}
 
 
 def assignments(source: str) -> dict[str, Any]:
@@ -162,6 +143,8 @@ def validate(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str,
             reason = error.errors()[0]["msg"] if isinstance(error, ValidationError) else str(error)
             reason = reason.partition("\n")[0].removeprefix("Value error, ").replace("Input", "it")
             raise ParameterError(f"Parameter {name} is {value!r}, but {reason}.") from None
+        if name in sizes.OF_A_STUDY and (why := sizes.fault(values[name], sizes.OF_A_STUDY[name])):
+            raise ParameterError(f"Parameter {name} is {value!r}, but {why}.")
         if name in _SETTINGS and not isinstance(values[name], list):
             try:
                 Settings.of(**{name: values[name]})

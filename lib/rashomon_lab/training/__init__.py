@@ -7,7 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from rashomon_lab import procedures
-from rashomon_lab._support import progress
+from rashomon_lab._support import progress, sizes
 from rashomon_lab._support.files import digest
 from rashomon_lab._support.fingerprint import fingerprint
 from rashomon_lab.model_set import ModelSet
@@ -48,6 +48,7 @@ def train_many(
     `loss`, `protocol`, `ensemble`, `n_models` and `seed`. The result depends on neither `n_jobs`
     nor a Dask `scheduler`, and nothing is written to disk.
     """
+    sizes.check("n_jobs", n_jobs, "jobs")
     usual = {"batch_size": None}  # as in `NetworkClassifier`; a `Study` keeps the paper's 256
     checked = procedures.settings_of(usual, model=model, procedure=procedure, **settings)
     problem = Problem.as_given(X, y, X_test, groups, sample_weight)
