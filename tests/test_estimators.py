@@ -47,6 +47,8 @@ def as_in_scikit_learn(estimator):
     }
     if hasattr(estimator, "estimator"):
         return splits | {"check_classifiers_train": "Threshold at probability 0.5 does not hold"}
+    if isinstance(estimator, NetworkClassifier):  # a test below holds it to float32's precision
+        return splits | {"check_methods_sample_order_invariance": "BLAS rounds a row by its place"}
     return splits
 
 
@@ -54,6 +56,15 @@ def as_in_scikit_learn(estimator):
 @parametrize_with_checks([*MODELS, *WRAPPERS], expected_failed_checks=as_in_scikit_learn)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_order_of_the_rows_changes_only_a_networks_rounding(n_classes):
+    rng = np.random.default_rng(0)
+    X, order = n_classes * rng.random((600, 3)), rng.permutation(600)
+    model = NetworkClassifier(epochs=3, random_state=0).fit(X, X[:, 0].astype(int))
+    wanted = model.predict_proba(X)[order]
+    np.testing.assert_allclose(model.predict_proba(X[order]), wanted, rtol=0, atol=1e-6)
 
 
 @pytest.mark.parametrize("estimator", [*MODELS, LowAmbiguityThreshold(MODELS[1])], ids=str)

@@ -54,7 +54,8 @@ class Network:
         """(n_rows, n_features) -> (n_rows,) or (n_rows, n_classes)."""
         if len(X) == 0:
             return np.empty((0, self.widths[-1]) if self.widths[-1] > 1 else 0)
-        # Whole blocks only, so that a row's rounding does not depend on the rows beside it.
+        # Whole blocks only, so that a row's rounding does not depend on how many rows there are.
+        # It can still depend on its place in the block, which BLAS works through in tiles.
         rows = np.arange(-(-len(X) // _BLOCK) * _BLOCK).clip(max=len(X) - 1)
         with _one_thread():
             stack = Stack(torch.tensor(self.parameters[None]), self.widths)
