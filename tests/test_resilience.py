@@ -23,7 +23,7 @@ from rashomon_lab.training import cache as caching
 # 1,000 rows leave 640 to train on: two full batches and a ragged one. Rounding shows at this rate.
 METHODS = {
     "network": {"learning_rate": 0.03},
-    "tuned": {"procedure": "tune", "hidden": 32},
+    "tuned": {"procedure": "tune"},
     "booster": {"model": "lightgbm", "n_estimators": 10},
 }
 SIZES = {"rows": 1000, "n_models": 7, "repetitions": 3, "n_trials": 2, "epochs": 6}
