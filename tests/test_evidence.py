@@ -1,7 +1,10 @@
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 from rashomon_lab import datasets
+from rashomon_lab.encoding import Encoder
 from rashomon_lab.experiments import comparisons, evidence, paper, people
 from rashomon_lab.study import Study
 
@@ -79,3 +82,14 @@ def test_the_extreme_groups_are_those_of_the_standard_under_every_method():
     assert pairs.pair.tolist() == ["A against C"] * 2
     assert pairs.gap.tolist() == pytest.approx([0.04, -0.02])
     assert pairs.recall.tolist() == pytest.approx([0.6, 0.1])
+
+
+def test_a_pipeline_joins_figure_3_beside_both_families(tmp_path):
+    sizes = {"rows": 600, "n_models": 2, "repetitions": 1, "jobs": 1}
+    study = Study("quick", tmp_path, datasets=["taiwan"], **sizes)
+    mine = {"Mine": {"model": make_pipeline(Encoder(), LogisticRegression(max_iter=500))}}
+    found = comparisons.under_rules(study, mine, ["mlp", "lightgbm"])
+    assert found.family.tolist() == ["MLP", "LightGBM"] and found.accuracy.nunique() == 1
+    assert len(list(tmp_path.glob("records/*/*.json"))) == 1
+    legend = comparisons.rules_figure(found).legends[0]
+    assert [text.get_text() for text in legend.texts] == ["Mine"]

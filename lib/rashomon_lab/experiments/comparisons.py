@@ -57,8 +57,9 @@ def under_rules(
 def rules_figure(results: pd.DataFrame) -> Figure:
     """A row of panels for each `family`: ambiguity under both definitions, accuracy and recall."""
     columns = plots.DEFINITIONS | _QUALITY
-    height = 2.2 + 0.36 * results.method.nunique() * results.data.nunique()
-    fig, axes = plots.panels(2, len(columns), height=height, sharex="col", sharey="row")
+    rows = results.family.nunique()
+    height = 0.4 + rows * (0.9 + 0.18 * results.method.nunique() * results.data.nunique())
+    fig, axes = plots.panels(rows, len(columns), height, sharex="col", sharey="row", squeeze=False)
     for row, (family, own) in zip(axes, results.groupby("family", sort=False), strict=True):
         for ax, (column, label) in zip(row, columns.items(), strict=True):
             plots.dots(ax, own, column)
