@@ -150,3 +150,19 @@ def test_compare_takes_labels(spell, tmp_path):
 def test_compare_refuses_what_is_no_label(change, options, message):
     with pytest.raises(ValueError, match=message):
         compare(SAID.assign(**change), "truth", **options)
+
+
+def test_with_no_target_a_small_table_will_do_but_a_stray_label_will_not():
+    models = SAID.drop(columns="truth")
+    assert compare(models[:6]).summary["ambiguity"] == pytest.approx(7 / 18)
+    with pytest.raises(ValueError, match="Only column 'new' has 'z'"):
+        compare(models.assign(new=["z", *SAID.new[1:]]))
+
+
+def test_thirty_classes_of_ten_rows(tmp_path):
+    y = np.arange(300) % 30
+    X = np.eye(30)[y] + np.random.default_rng(0).normal(0, 0.1, (300, 30))
+    found = audit(X, [f"=c{k}" for k in y], model="mlp", n_models=2)
+    assert found.summary["methods"]["steady"]["accuracy"] > 0.8
+    found.save(tmp_path)
+    assert ',"=c' not in (tmp_path / "rows.csv").read_text()

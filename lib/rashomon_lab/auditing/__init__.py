@@ -94,6 +94,8 @@ def audit(
         raise ValueError("A Table holds its labels and options. Pass them to `read_table`.")
     table, crossed = (X, []) if isinstance(X, Table) else read_with_crossed_groups(X, y, reading)
     check_classes_to_flag(table.several, threshold, flag_rate)
+    scores = 2 * n_models * len(table.labels) * len(table.several)
+    limits.check_size(size=8 * scores, once="every model has scored every class")
     if estimator is None and not table.columns:
         raise ValueError(
             f"No column is left to learn from, since {quoted(table.dropped)} had to be dropped. "

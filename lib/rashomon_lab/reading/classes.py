@@ -29,11 +29,13 @@ def in_order(names: Mapping[str, str], cells: pd.Series) -> list[str]:
     return sorted(names, key=lambda key: (given.get(fold(names[key]), 0), sizes[key], key))
 
 
-def doubt_about(classes: Sequence[Any], y: NDArray, positive: int | None = None) -> str | None:
+def doubt_about(
+    classes: Sequence[Any], y: NDArray, positive: int | None = None, rare: bool = False
+) -> str | None:
     """What is wrong with three or more classes, and the cure, in words that follow their column's.
 
     `y` holds each row's place in `classes`. With a `positive` class, the others are only its rest,
-    and may be small.
+    and may be small. With `rare`, any may be.
     """
     names, counts = [str(name) for name in classes], np.bincount(y, minlength=len(classes))
     order = np.argsort(-counts, kind="stable")
@@ -67,7 +69,7 @@ def doubt_about(classes: Sequence[Any], y: NDArray, positive: int | None = None)
         (k,) = np.flatnonzero(~np.isfinite(numbers))
         if not re.search(r"\d\s*(\+|[a-z]{2})|[<>≤≥]", fold(names[k])) and 100 * counts[k] < len(y):
             return f"{has}, all numbers but {counted([k])}. Correct it, or leave those cells empty."
-    small = [k for k in order if counts[k] < LEAST_ROWS]
+    small = [k for k in order if counts[k] < LEAST_ROWS and not rare]
     if small and (positive is None or positive in small or len(names) - len(small) < 3):
         return (
             f"{has}, but a class needs {LEAST_ROWS} rows. Too rare: {counted(small)}. Correct what "

@@ -49,7 +49,7 @@ def read_labels(cells: pd.Series, positive: object = None, rare: bool = False) -
         classes = tuple(names[key] for key in in_order(names, cells))
         values = places_among(texts, classes)[codes]
         one = None if positive is None else int(places_among([str(positive)], classes)[0])
-        if doubt := doubt_about(classes, values[values >= 0], UNLABELLED if rare else one):
+        if doubt := doubt_about(classes, values[values >= 0], one, rare):
             raise ValueError(f"Column {cells.name!r} {doubt}")
         if positive is None:
             return Labels(values.astype(np.int8), "", "", classes)
@@ -62,9 +62,9 @@ def read_labels(cells: pd.Series, positive: object = None, rare: bool = False) -
         )
     rest = counts.keys() - {chosen}
     places = dict.fromkeys(rest, 0) | {chosen: 1}
-    values = np.array([places.get(_key(text), UNLABELLED) for text in texts], dtype=np.int8)
+    sides = np.array([places.get(_key(text), UNLABELLED) for text in texts], dtype=np.int8)
     yes, no = names[chosen], names[rest.pop()] if len(rest) == 1 else f"not {names[chosen]}"
-    return Labels(values[codes], yes, no, (no, yes))
+    return Labels(sides[codes], yes, no, (no, yes))
 
 
 def places_among(texts: Iterable[str], classes: Sequence[str]) -> NDArray[np.intp]:

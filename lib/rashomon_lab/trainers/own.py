@@ -73,7 +73,7 @@ class Own:
         while isinstance(last, Pipeline) or hasattr(last, "best_estimator_"):
             last = last[-1] if isinstance(last, Pipeline) else last.best_estimator_
         if len(self.classes) > 2:
-            offsets = getattr(last, "threshold_", None)
+            offsets: Any = getattr(last, "threshold_", None)
             return offsets if np.shape(offsets) == (len(self.classes),) else None
         cuts = (
             getattr(last, name, None) for name in ("threshold_", "best_threshold_", "threshold")

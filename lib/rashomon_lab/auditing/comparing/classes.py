@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rashomon_lab.reading.classes import MOST_CLASSES
+from rashomon_lab.reading.classes import LEAST_ROWS, MOST_CLASSES
 from rashomon_lab.reading.labels import Labels, places_among, read_labels
 from rashomon_lab.reading.text import FLAGS, NO_VALUE, distinct, fold, place, quoted
 
@@ -50,7 +50,20 @@ def read_classes(
                 f"{place(columns[name], row)}, but every model must give each row one of "
                 f"{quoted(classes)}. Mend such rows, or leave the column out with --drop."
             )
+    if outcome is None:
+        _check_slips(found, classes)
     return classes, found
+
+
+def _check_slips(places: Places, classes: tuple[str, ...]) -> None:
+    """With no target to vouch for it, a label that one model gives to a few of many rows is one."""
+    counts = np.array([np.bincount(own, minlength=len(classes)) for own in places.values()])
+    for label, own in zip(classes, counts.T, strict=True):
+        if own.sum() == own.max() < min(LEAST_ROWS, counts[0].sum() / 10):
+            raise ValueError(
+                f"Only column {list(places)[own.argmax()]!r} has {quoted([label])}, in {own.max()} "
+                "of its rows. Correct it or, if it is a class, give the true labels with --target."
+            )
 
 
 def against_the_rest(
