@@ -142,7 +142,8 @@ def test_a_giveaway_is_named_first_with_the_option_that_removes_it(tmp_path, cap
     "options",
     [
         ["--target", "nope"],
-        ["--target", "city"],
+        ["--target", "income"],
+        ["--target", "city", "--threshold", "0.3"],
         ["--predict", "missing.csv"],
         ["--models", "1"],
         ["--seed", "-1"],
