@@ -221,10 +221,21 @@ def test_it_loads_neither_torch_nor_lightgbm(tmp_path):
 
 def test_an_audit_points_predictions_to_compare(table):
     scores, y = table[MODELS], table.default
-    for X in (scores, scores.to_numpy(), scores > 0.5, scores[["live", "v2"]]):
+    for X in (
+        scores,
+        scores.to_numpy(),
+        scores > 0.5,
+        scores[["live", "v2"]],
+        table[[*MODELS, "sex", "age"]],
+    ):
         with pytest.raises(ValueError, match="table of predictions.*compare.*--keep"):
             audit(X, y)
     check_features(read_table(scores, y, keep="live"))
+
+
+def test_the_scores_of_both_classes_are_not_two_models(table):
+    with pytest.raises(ValueError, match="'no', 'yes' add up to 1"):
+        compare(pd.DataFrame({"no": 1 - table.live, "yes": table.live}))
 
 
 def test_an_audit_takes_ordinary_shares_and_flags(table):

@@ -12,9 +12,10 @@ from lightgbm import LGBMClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -300,3 +301,40 @@ def test_a_classifier_that_takes_no_weights_is_refused_by_name():
     for model in (KNeighborsClassifier(), scaled(KNeighborsClassifier())):
         with pytest.raises(ValueError, match="KNeighborsClassifier takes no `sample_weight`"):
             train_many(NUMBERS, Y, NUMBERS, model=model, sample_weight=1 + Y, n_models=1)
+
+
+def test_a_frozen_classifier_is_refused_since_it_would_never_change():
+    frozen = FixedThresholdClassifier(FrozenEstimator(LogisticRegression().fit(NUMBERS, Y)))
+    with pytest.raises(ValueError, match="frozen"):
+        audit(NUMBERS, Y, make_pipeline(frozen), **QUICK)
+    with pytest.raises(ValueError, match="frozen"):
+        train_many(NUMBERS, Y, NUMBERS, frozen)
+
+
+def test_a_model_of_zeros_and_ones_weights_the_positive_label_however_it_is_spelt():
+    live = LGBMClassifier(n_estimators=10, scale_pos_weight=9, verbose=-1).fit(NUMBERS, Y)
+    spelt = audit(NUMBERS, FRAME.default, live, positive="bad", **QUICK)
+    assert spelt.summary["methods"] == audit(NUMBERS, Y, live, **QUICK).summary["methods"]
+    spelt.summary["recommended"] = "standard"
+    assert (spelt.fit_model().predict(NUMBERS) == "bad").mean() > Y.mean()
+
+
+def test_our_models_get_no_column_that_a_fitted_estimator_was_denied(tmp_path):
+    NUMBERS.assign(later=Y + np.arange(N) % 3, default=Y).to_csv(
+        path := tmp_path / "a.csv", index=False
+    )
+    audited = audit(path, "default", LogisticRegression().fit(NUMBERS, Y), **QUICK)
+    assert (audited.summary["numeric"], audited.summary["dropped"]) == (["age", "debt"], ["later"])
+    audited.summary["recommended"] = "steady"
+    model = audited.fit_model()
+    logits = model.explain(NUMBERS).sum(axis=1) + model.baseline_
+    np.testing.assert_allclose(1 / (1 + np.exp(-logits)), model.predict_proba(NUMBERS)[:, 1], 1e-4)
+    assert "drop=['later']" in audited.code
+    with pytest.raises(ValueError, match="fitted to 2 columns.*--drop"):
+        audit(path, "default", LogisticRegression().fit(NUMBERS.to_numpy(), Y), **QUICK)
+
+
+@pytest.mark.parametrize("weights", [1 - Y.to_numpy(), np.append(1e6, np.ones(N - 1))])
+def test_weights_that_leave_a_class_next_to_no_rows_are_refused(weights):
+    with pytest.raises(ValueError, match=r"--weight.*count as much as [01] equal"):
+        audit(NUMBERS, Y, weight=weights, **QUICK)

@@ -103,6 +103,7 @@ def audit(
         )
     check_features(table)
     users = None if estimator is None else Users(estimator, X, table, threshold is not None)
+    table = users.narrowed() if users else table
     new, new_ids = (None, None) if predict is None else read_new_rows(predict, table)
     times = None if table.times is None else table.times.to_numpy(float)
     halves = Halves(table, times, int(n_models), int(seed), 0 if new is None else len(new))

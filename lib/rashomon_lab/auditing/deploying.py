@@ -84,6 +84,11 @@ class AuditedModel(ClassifierMixin, BaseEstimator):
         """A steady model's `explain`: each column's share of each row's logit of `positive_`."""
         return self.estimator_.estimator_.explain(self._read(X))
 
+    @property
+    def baseline_(self) -> Any:
+        """What the shares of `explain` are added to."""
+        return self.estimator_.estimator_.baseline_
+
     def _read(self, X: Any) -> Any:
         if self.columns_ is None:
             return X

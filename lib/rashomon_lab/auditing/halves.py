@@ -136,6 +136,14 @@ class TooFewEarlyRows(ValueError):
 
 def _check_counts(table: Table, separate: np.ndarray) -> None:
     for label, name in reversed(list(enumerate(table.classes))):
+        if table.weights is not None and (table.y == label).sum() >= MIN_PER_CLASS:
+            own = table.weights.to_numpy(float)[table.labels == label]
+            if (effective := own.sum() ** 2 / (own @ own or 1)) < MIN_PER_CLASS - 1e-9:  # Kish's
+                raise ValueError(
+                    f"Under the weights of column {table.weights.name!r} (--weight), the rows with "
+                    f"{table.target} = {name!r} count as much as {effective:.0f} equal ones. An "
+                    f"audit needs {MIN_PER_CLASS}. Check that column for zeros and huge values."
+                )
         if separate[label] < MIN_PER_CLASS:
             joined = f", counting as one the rows that {' or '.join(table.joined_by)}"
             counted = joined * bool(separate[label] < (table.y == label).sum())

@@ -17,7 +17,7 @@ _MODEL_NAME = re.compile(
 
 
 def check_features(table: Table) -> None:
-    """Refuse a table whose features are nearly all scores or decisions about its own target.
+    """Refuse a table whose features are mostly scores or decisions about its own target.
 
     Shares and flags can look like that too. So the columns must also rise together, and either be
     named as models are, or be nearly copies and have the target's own mean.
@@ -26,7 +26,9 @@ def check_features(table: Table) -> None:
     found = {name: _as_scores(table, name, rows) for name in table.columns}
     shares = {name: own for name, own in found.items() if own is not None}
     kept = {fold(str(name)) for name in several(table.options.get("keep"))}
-    if len(shares) < max(2, 0.7 * len(found)) or kept & set(map(fold, shares)):
+    if len(shares) < min(max(2, 0.7 * len(found)), max(3, 0.5 * len(found))) or kept & set(
+        map(fold, shares)
+    ):
         return
     scores, y = np.array(list(shares.values())), table.labels[rows]
     y = 1 * (y == np.bincount(y).argmax()) if table.several else y
@@ -38,7 +40,7 @@ def check_features(table: Table) -> None:
     high = (mean := scores.mean(axis=0)) > np.median(mean)
     errors = [abs(np.sum((mean - y)[side])) / max(side.sum(), 1) for side in (high, ~high)]
     calibrated = max(errors) < 0.03 + 1 / np.sqrt(len(y))
-    copies = together > (0.7 if decided else 0.85) and len(scores) >= (5 if decided else 3)
+    copies = together > (0.7 if decided else 0.85) and len(scores) >= 3 + decided
     if np.median(alike[0, 1:]) > 0.1 and (
         (named and together > 0.5) or (copies and (decided or calibrated))
     ):

@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -18,8 +19,9 @@ from rashomon_lab.auditing import columns
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.reading import Schema, Table, as_frame
 from rashomon_lab.reading.labels import places_among
-from rashomon_lab.reading.text import as_text, distinct_names, matching, quoted, tidy
-from rashomon_lab.trainers.foreign import fresh
+from rashomon_lab.reading.roles import several
+from rashomon_lab.reading.text import as_text, distinct_names, fold, matching, quoted, tidy
+from rashomon_lab.trainers.foreign import fresh, parts
 from rashomon_lab.trainers.own import check_classifier, has_scores
 
 
@@ -45,6 +47,8 @@ class Users:
         self.schema: Schema | columns.Plain | None = None  # what reads new rows for it
         with self.blamed():
             self.estimator = fresh(estimator)
+        if len(self.classes) == 2 and {*self.classes} != {0, 1} and _counts_on_ones(estimator):
+            self.classes = (0, 1)
         bare = columns.is_bare(self.estimator)
         if not isinstance(X, Table | str | os.PathLike):
             self._give_as_it_is(X)
@@ -55,6 +59,40 @@ class Users:
             self._give_plainly(estimator)
         else:
             self._give_features(estimator, bare)
+        self._check_width(estimator)
+
+    def narrowed(self) -> Table:
+        """The table without the features that a fitted estimator has no use for.
+
+        Other methods would otherwise win by columns that the user left out, perhaps with reason.
+        """
+        table = self.table
+        if self.form == "given" or not self.was_fitted:
+            return table
+        used = {fold(str(name)) for name in [*self.features, *several(table.options["keep"])]}
+        unused = [name for name in table.columns if fold(name) not in used]
+        if not unused or len(unused) == len(table.columns):
+            return table
+        return replace(
+            table,
+            features=table.features.drop(columns=unused),
+            columns={name: own for name, own in table.columns.items() if name not in unused},
+            dropped=table.dropped | dict.fromkeys(unused, "not used by your estimator"),
+            giveaways=[name for name in table.giveaways if name not in unused],
+            options=table.options | {"drop": [*several(table.options["drop"]), *unused]},
+        )
+
+    def _check_width(self, estimator: Any) -> None:
+        """Refuse to guess which columns an estimator that was fitted to an array had."""
+        before = getattr(estimator, "n_features_in_", 0)
+        names = columns.trained_on(estimator)
+        self.was_fitted = bool({*map(fold, names)} & {*map(fold, self.table.columns)})
+        if self.form != "given" and not self.was_fitted and 0 < before < len(self.table.columns):
+            raise ValueError(
+                f"Your {self.name} was fitted to {before} columns whose names are not in this "
+                f"table, which has {len(self.table.columns)} features. Name those that it does "
+                "not use with --drop."
+            )
 
     def with_new_rows(self, predict: Any, as_read: pd.DataFrame | None) -> Any:
         """Its rows, and then those of `predict`, which the table's reader made `as_read`."""
@@ -78,9 +116,10 @@ class Users:
         except Exception as error:
             said = str(error).strip().partition("\n")[0][:300].rstrip(". ")
             said = f"Your {self.name} failed: {said} ({type(error).__name__})."
+            lacking = [str(name) for name in self.left_out if name != self.table.target]
             if "convert string" in said:
                 said += " Give it a step that encodes text, or --drop the columns of text."
-            elif lacking := [str(name) for name in self.left_out if name != self.table.target]:
+            elif lacking and "sample_weight" not in said:
                 said += f" Note that {columns.withheld(self.table, lacking)}."
                 said += " To make a column a feature, name it with --keep or `keep`."
             raise ValueError(said) from error
@@ -162,6 +201,15 @@ def own_labels(X: Any, table: Table) -> tuple[Any, ...]:
     return tuple(spelt)
 
 
+def _counts_on_ones(estimator: Any) -> bool:
+    """Whether its settings, such as `scale_pos_weight`, take the positive label to be 1."""
+    if {*np.ravel(getattr(estimator, "classes_", ())).tolist()} == {0, 1}:
+        return True
+    return any(
+        "scale_pos_weight" in getattr(part, "params", ()) for part in parts(fresh(estimator))
+    )
+
+
 def _own_names(X: pd.DataFrame) -> dict[str, Any]:
     """Each column's label in X, by its name in the table."""
     names = distinct_names([tidy(str(name)) for name in X.columns])
@@ -183,7 +231,9 @@ def load_estimator(name: str) -> Any:
         return found() if makes else found
     except Exception as error:
         cure = "Give a file that joblib or pickle wrote, or `module:name`."
-        if is_file and re.search(r"named '[\w.]+'|get attribute", str(error)):
+        if is_file and Path(name).suffix in (".json", ".ubj", ".cbm", ".txt"):
+            cure = "Load a booster's own format in Python, and save the classifier with joblib."
+        elif is_file and re.search(r"named '[\w.]+'|get attribute", str(error)):
             cure = (
                 "Its classes and functions must lie in a module that is installed or in this "
                 "folder, and not in the script or notebook that saved it."

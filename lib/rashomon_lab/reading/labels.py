@@ -93,6 +93,6 @@ def _key(text: str) -> str:
 def _too_few(target: str, values: list[str]) -> str:
     held = f"only one value, {quoted(values)}" if values else "no values"
     return (
-        f"Column {target!r} has {held}, but an audit needs two. "
+        f"Column {target!r} has {held}, but an outcome needs two. "
         "Name another --target, or add rows with each outcome."
     )

@@ -98,9 +98,18 @@ def check_classifier(estimator: Any) -> None:
     usable = all(hasattr(estimator, name) for name in ("fit", "predict", "get_params"))
     usable &= not isinstance(estimator, type | FrozenEstimator)
     if not usable or (hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)):
+        last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
         raise ValueError(
-            f"The model is a {type(estimator).__name__}, but a classifier that can be refitted is "
-            "needed, such as `LogisticRegression()` or a pipeline that ends in one."
+            f"The model {'is' if last is estimator else 'ends in'} a {type(last).__name__}, but a "
+            "classifier that can be refitted is needed, such as `LogisticRegression()` or a "
+            "pipeline that ends in one."
+        )
+    inner = [own for name, own in estimator.get_params().items() if "previous" not in name]
+    frozen = any(isinstance(own, FrozenEstimator) and is_classifier(own) for own in inner)
+    if frozen or any(isinstance(own, str) and own == "prefit" for own in inner):
+        raise ValueError(
+            "The model holds a frozen or prefit classifier, which would never be retrained, and "
+            "would judge rows that it has seen. Put that classifier in without `FrozenEstimator`."
         )
 
 

@@ -64,6 +64,12 @@ def doubts(
     """
     rows = slice(None, None, -(-read.scores.shape[1] // _SAMPLE))
     sample, found = read.scores[:, rows], {}
+    for k in np.flatnonzero(read.scored[1:] & read.scored[:-1]):
+        if np.abs(sample[k] + sample[k + 1] - 1).max() < 0.002 < np.ptp(sample[k]):
+            raise ValueError(
+                f"Columns {quoted(names[k : k + 2])} add up to 1, as one model's scores of the two "
+                "classes do. Leave out that of the negative class with --drop."
+            )
     if labels is None and (~read.scored).sum() == 1:
         found[names[read.scored.argmin()]] = "lone decisions"
         found.pop(baseline or "", None)
