@@ -21,7 +21,7 @@ from rashomon_lab.reading import Schema, Table, as_frame
 from rashomon_lab.reading.labels import places_among
 from rashomon_lab.reading.roles import several
 from rashomon_lab.reading.text import as_text, distinct_names, fold, matching, quoted, tidy
-from rashomon_lab.trainers.foreign import fresh, parts
+from rashomon_lab.trainers.foreign import Adapted, fresh, parts
 from rashomon_lab.trainers.own import check_classifier, has_scores
 
 
@@ -84,7 +84,7 @@ class Users:
 
     def _check_width(self, estimator: Any) -> None:
         """Refuse to guess which columns an estimator that was fitted to an array had."""
-        before = getattr(estimator, "n_features_in_", 0)
+        before = getattr(estimator, "n_features_in_", 0) or 0
         names = columns.trained_on(estimator)
         self.was_fitted = bool({*map(fold, names)} & {*map(fold, self.table.columns)})
         if self.form != "given" and not self.was_fitted and 0 < before < len(self.table.columns):
@@ -205,9 +205,8 @@ def _counts_on_ones(estimator: Any) -> bool:
     """Whether its settings, such as `scale_pos_weight`, take the positive label to be 1."""
     if {*np.ravel(getattr(estimator, "classes_", ())).tolist()} == {0, 1}:
         return True
-    return any(
-        "scale_pos_weight" in getattr(part, "params", ()) for part in parts(fresh(estimator))
-    )
+    boosters = (part.params for part in parts(fresh(estimator)) if isinstance(part, Adapted))
+    return any(own.get("scale_pos_weight") for own in boosters)
 
 
 def _own_names(X: pd.DataFrame) -> dict[str, Any]:

@@ -192,7 +192,7 @@ class SteadyUpdate(Classifier):
 
     def _with(self, **changed: Any) -> Self:
         twin = type(self).__new__(type(self))
-        vars(twin).update(vars(self), **changed)
+        twin.__dict__.update(vars(self), **changed)
         return twin
 
     def __sklearn_tags__(self) -> Tags:
