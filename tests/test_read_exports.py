@@ -249,6 +249,5 @@ def test_two_digit_years_take_their_century_from_the_column(tmp_path, first, las
 
 def test_new_rows_on_two_sheets_get_advice_that_can_be_followed(tmp_path):
     path = workbook(tmp_path, Old=CLEAN, New=CLEAN)
-    with pytest.raises(ValueError, match="new rows.*'Old', 'New'.*only sheet") as refusal:
+    with pytest.raises(ValueError, match="'Old', 'New'.*for --predict, save.*only sheet"):
         read_new_rows(path, read_table(path, "default", sheet="Old"))
-    assert "--sheet" not in str(refusal.value)

@@ -79,8 +79,7 @@ class Joining:
     def check_features(self, kept: Sequence[str]) -> None:
         """Refuse a feature that names people. A measurement that does so can only join them."""
         codes, measured, declared, rows = {}, [], [], self.ones
-        if len(rows) > _RUNS * _RUN:
-            rows = np.concatenate([run[:_RUN] for run in np.array_split(rows, _RUNS)])
+        rows = np.concatenate([run[:_RUN] for run in np.array_split(rows, _RUNS)])
         for name, values in self.rows.features.items():
             column = self.columns[name]
             if column.declared:
@@ -114,7 +113,7 @@ class Joining:
                 continue
             if 2 * found.fixes(0.5) >= len(found.gains) > 0 and not follows(name):
                 self.join(self.columns[name].values.rename(name))
-        if len(rows := np.intersect1d(rows, self.ones, assume_unique=True)) and not suspects:
+        if len(rows := rows[np.isin(rows, self.ones)]) and not suspects:
             self._join_by_several(codes, rows)
 
     def _join_by_several(self, codes: dict[str, Likeness | None], rows: NDArray[np.intp]) -> None:
@@ -194,24 +193,17 @@ def screen(
         joining.join_by_stem(ids)
     unused = [name for name, why in dropped.items() if why in _MAY_NAME_PEOPLE] + drop
     for name in sorted(unused, key=lambda name: not screening.names_a_person(name)):
-        named = screening.is_named_id(name)
-        if named and name in drop:  # dropping an id must not let it leak
-            levels = read_levels(frame[name], joining.known)
-            values = levels.numbers(joining.known)[ones]
-            named = screening.reason_to_drop(name, levels, values) is not None
-        found = None if named else joining.likeness(frame[name])
-        named |= dropped.get(name) == screening.IDENTIFIER and screening.is_personal(
-            name, joining.columns[name]
-        )
-        few = joining.are_few_people(frame[name])
-        if (
-            named
-            or few
-            or dropped.get(name) == screening.TOO_MANY
-            or (found and found.may_be_person())
-        ):
-            joining.join(frame[name], always=few)
-        joining.join_by_stem(frame[name])
+        cells, sure = frame[name], screening.is_named_id(name)
+        if name in drop and sure:  # dropping an id must not let it leak
+            levels = read_levels(cells, joining.known)
+            sure = bool(screening.reason_to_drop(name, levels, levels.numbers(joining.known)[ones]))
+        elif name in dropped:
+            sure |= dropped[name] == screening.TOO_MANY
+            sure |= screening.is_personal(name, joining.columns[name])
+        few = joining.are_few_people(cells)
+        if sure or few or ((found := joining.likeness(cells)) and found.may_be_person()):
+            joining.join(cells, always=few)
+        joining.join_by_stem(cells)
     for name in sorted(joining.rows.categories - set(safe)):  # text that has few rows to a value
         codes = np.nan_to_num(joining.values[name], nan=-1).astype(int)
         sizes = np.sort(np.bincount(codes + 1)[1:])

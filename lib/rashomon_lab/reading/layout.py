@@ -16,6 +16,7 @@ from rashomon_lab.reading.limits import Refusal
 from rashomon_lab.reading.packing import Block, pack
 from rashomon_lab.reading.text import NO_VALUE, filled, fold, matching, quoted, tidy
 
+_ONE_SHEET = "Choose with --sheet or, for --predict, save the rows as the only sheet of a file."
 _TOP = 200  # rows searched for the header
 _ENOUGH = 50_000  # cells. Beyond this, a few rows of a wide table show as much.
 
@@ -78,9 +79,9 @@ def _choose(grids: Sequence[Grid], keys: set[str], sheet: str | None) -> _Header
         or (each.below >= 20 and (each.leads or len(each.names & best.names) > 1))
     ]
     if len(rivals) > 1:
-        raise limits.WhichSheet(f"The sheets {quoted(rivals)} could each be the table.")
+        raise Refusal(f"The sheets {quoted(rivals)} could each be the table. {_ONE_SHEET}")
     if best.grid.hidden:
-        raise limits.WhichSheet(f"The table is on the hidden sheet {best.grid.sheet!r}.")
+        raise Refusal(f"The table is on the hidden sheet {best.grid.sheet!r}. {_ONE_SHEET}")
     return best
 
 

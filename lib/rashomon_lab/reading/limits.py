@@ -9,17 +9,6 @@ class Refusal(ValueError):
     """Our own word on a file, as against a library's complaint that it is broken."""
 
 
-class WhichSheet(Refusal):
-    """A workbook's table cannot be found unless its sheet is named."""
-
-    def __init__(self, problem: str) -> None:
-        super().__init__(problem)
-        self.problem = problem
-
-    def __str__(self) -> str:
-        return f"{self.problem} Choose with --sheet, or save the rows that you want as one sheet."
-
-
 def check_size(rows: int = 0, columns: int = 0, size: int = 0, once: str = "decompressed") -> None:
     """Refuse a table with too many rows or columns, or whose `size` in bytes is too large."""
     if rows > MAX_ROWS:

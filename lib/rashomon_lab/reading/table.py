@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rashomon_lab.reading import dates, limits, screening
+from rashomon_lab.reading import dates, screening
 from rashomon_lab.reading.columns import read_columns
 from rashomon_lab.reading.frames import as_frame
 from rashomon_lab.reading.grids import Cells
@@ -20,14 +20,7 @@ from rashomon_lab.reading.rules import Column, Kind
 from rashomon_lab.reading.schema import Schema, carried_rules
 from rashomon_lab.reading.sources import read_cells
 from rashomon_lab.reading.summaries import without_summaries
-from rashomon_lab.reading.text import (
-    UNSAVED,
-    as_text,
-    find_column,
-    matching,
-    place,
-    quoted,
-)
+from rashomon_lab.reading.text import UNSAVED, as_text, find_column, matching, place, quoted
 
 _MARKS = {None: None, "point": ".", "comma": ","}
 _LARGE = 20_000_000  # cells. A larger table is held once, and not copied.
@@ -126,17 +119,11 @@ def read_table(
     if is_file and not isinstance(target, str):
         raise ValueError("With a file, the target must be the name of one of its columns.")
     source = as_frame(source)
-    written = [
-        name for name in (target, *id_names(id), *several(category)) if isinstance(name, str)
-    ]
-    cells = read_cells(source, [target] if is_file else [], written, sheet, encoding)
-    _check_used(cells, sheet=sheet, encoding=encoding)
-    if isinstance(target, str):
-        name = find_column(target, cells.header, "--target")
-        cells = without_summaries(cells, name)
+    named = [target] if isinstance(target, str) else []
+    written = [*named, *id_names(id), *map(str, several(category))]
+    cells = _cells(source, named * is_file, written, sheet, encoding)
+    cells = _rows(cells, *(find_column(name, cells.header, "--target") for name in named))
     frame = cells.frame
-    if frame.empty:
-        raise ValueError("The table has a header but no rows. Export it again with its data.")
 
     roles = Roles(frame, source.index if isinstance(source, pd.DataFrame) else None)
     outcome = roles.take(target, "--target", "y")
@@ -153,7 +140,7 @@ def read_table(
         for name in several(options[option]):
             roles.take(name, f"--{option}", option)
     roles.check()
-    _check_calculated(cells, [outcome], np.ones(len(frame), bool), share=0.1)  # subtotals aside
+    _check_calculated(cells, [outcome], share=0.1)  # subtotals aside
     labels = read_labels(outcome, positive)
     known = labels.values != UNLABELLED
     y = labels.values[known]
@@ -178,7 +165,6 @@ def read_table(
     for name, rule in carried_rules(source).items() if isinstance(source, pd.DataFrame) else ():
         if name in columns and rule.kind == "date":  # days that an earlier reading made
             columns[name].rule = replace(rule, declared=name in declared)
-    candidates = columns
     group_columns = {name: read["--group", name] for name in grouped}
 
     people = Joining(columns, known, y)
@@ -188,17 +174,17 @@ def read_table(
         ids = frame[max(identifiers, key=screening.is_named_id)]
     personal = [n for n, c in group_columns.items() if people.is_private(n, c) or [n] == id_columns]
     people.check_features(kept)
+    merged = {name: c.merged for name, c in (group_columns | columns).items() if c.merged}
     columns = {name: column for name, column in columns.items() if name not in dropped}
     dropped |= {name: f"by {how}" for how in ("--drop", "--id") for name in roles.named(how)}
-    features = _frame(columns, len(frame))
     return Table(
-        features=_schema(columns).attach(features),
+        features=_frame(columns, _schema(columns), len(frame)),
         labels=labels.values,
         target=str(outcome.name),
         positive=labels.positive,
         negative=labels.negative,
         classes=labels.classes,
-        ids=_ids_or_numbers(None if ids is None else as_text(ids), len(frame)),
+        ids=_ids_or_numbers(ids, len(frame)),
         groups=group_columns,
         columns=columns,
         dropped={name: dropped[name] for name in frame.columns if name in dropped},
@@ -213,7 +199,7 @@ def read_table(
         personal=personal,
         times=None if times is None else read["--time", ""].values.rename(times.name),
         weights=None if weights is None else _weights(read["--weight", ""], weights, known),
-        merged={name: c.merged for name, c in (group_columns | candidates).items() if c.merged},
+        merged=merged,
     )
 
 
@@ -224,35 +210,25 @@ def read_new_rows(
     source, schema = as_frame(source), _schema(table.columns)
     written = [name for name, kind in schema.kinds.items() if kind == "category"]
     id_columns = id_names(table.options["id"], len(table.ids)) or [str(table.ids.name)]
-    own = encoding or table.options["encoding"]
-    try:
-        cells = read_cells(source, list(table.columns), written + id_columns, sheet, own)
-    except limits.WhichSheet as doubt:  # the audit's --sheet is that of its own file
-        raise ValueError(
-            f"Among the new rows: {doubt.problem} Save the rows that you want as the only sheet of "
-            "a file."
-        ) from None
-    _check_used(cells, sheet=sheet, encoding=encoding)
-    cells = without_summaries(cells)
-    frame = cells.frame
-    names = list(frame.columns) or cells.header
+    own = table.options["encoding"]
+    cells = _cells(source, list(table.columns), written + id_columns, sheet, encoding, own)
+    names = list(cells.frame.columns) or cells.header
     found = {name: matching(name, names) for name in table.columns}
     if missing := [name for name, matches in found.items() if len(matches) != 1]:
         raise ValueError(
             f"The new rows lack {quoted(missing)}, which the models use. "
             "Add what is missing, or leave it out of the audit with --drop."
         )
-    if frame.empty:
-        raise ValueError("The file of new rows has a header but no rows. Export it again.")
+    frame = _rows(cells, what="The file of new rows").frame
     wanted = frame[[match for (match,) in found.values()]].set_axis(list(found), axis="columns")
-    _check_calculated(cells, (c for _, c in wanted.items()), np.ones(len(frame), bool))
+    _check_calculated(cells, (c for _, c in wanted.items()))
     carried = carried_rules(source) if isinstance(source, pd.DataFrame) else {}
     chosen = _conventions(table.options["decimal"], table.options["dates"])
     columns = schema.columns(wanted, carried, 0, chosen, cells.separator)
     parts = [frame[match] for name in id_columns for match in matching(name, names)[:1]]
     has_ids = table.ids.dtype.kind == "O" and len(parts) == len(id_columns)
-    ids = as_text(one_id(parts)).rename(table.ids.name) if has_ids else None
-    return schema.attach(_frame(columns, len(frame))), _ids_or_numbers(ids, len(frame))
+    ids = one_id(parts).rename(table.ids.name) if has_ids else None
+    return _frame(columns, schema, len(frame)), _ids_or_numbers(ids, len(frame))
 
 
 def read_frame(
@@ -271,16 +247,11 @@ def read_frame(
     `as_written`, such as labels and ids, come as text, with "" for a gap.
     """
     chosen, names = _conventions(decimal, dates), [*names, *as_written]
-    cells = read_cells(as_frame(source), names, as_written, sheet, encoding)
-    _check_used(cells, sheet=sheet, encoding=encoding)
-    for name in names:
-        find_column(name, cells.header)
-    frame = without_summaries(cells).frame
-    if frame.empty:
-        raise ValueError("The table has a header but no rows. Export it again with its data.")
-    text = [find_column(name, cells.header) for name in as_written]
+    cells = _cells(as_frame(source), names, as_written, sheet, encoding)
+    text = [find_column(name, cells.header) for name in names][len(names) - len(as_written) :]
+    frame = _rows(cells).frame
     wanted = {name: column for name, column in frame.items() if name not in text}
-    _check_calculated(cells, wanted.values(), np.ones(len(frame), bool))
+    _check_calculated(cells, wanted.values())
     read = read_columns(wanted, chosen, cells.separator)
     values = {n: (read[n].values if n in read else as_text(frame[n])).array for n in frame.columns}
     return _schema(read).attach(pd.DataFrame(values, frame.index, copy=False))
@@ -305,22 +276,37 @@ def _weights(column: Column, cells: pd.Series, known: NDArray[np.bool_]) -> pd.S
     return column.values.rename(cells.name)
 
 
-def _check_used(cells: Cells, **options: str | None) -> None:
-    for name, value in options.items():
+def _cells(
+    source: Any,
+    wanted: Sequence[str],
+    written: Sequence[str],
+    sheet: str | None,
+    encoding: str | None,
+    usual_encoding: str | None = None,
+) -> Cells:
+    cells = read_cells(source, wanted, written, sheet, encoding or usual_encoding)
+    for name, value in (("sheet", sheet), ("encoding", encoding)):
         if value is not None and cells.takes != name:
             raise ValueError(f"--{name} means nothing for {cells.description}. Leave it out.")
+    return cells
+
+
+def _rows(cells: Cells, target: str | None = None, what: str = "The table") -> Cells:
+    if cells.frame.empty:
+        raise ValueError(f"{what} has a header but no rows. Export it again with its data.")
+    return without_summaries(cells, target)
 
 
 def _check_calculated(
-    cells: Cells, columns: Iterable[pd.Series], rows: NDArray[np.bool_], share: float = 0
+    cells: Cells, columns: Iterable[pd.Series], rows: Any = slice(None), share: float = 0
 ) -> None:
     """Refuse a column of a sheet in which over a `share` of the rows are formulas with no value."""
     for column in columns if cells.takes == "sheet" else ():
-        unsaved = column.isin([UNSAVED]).to_numpy() & rows
-        if unsaved.sum() > share * rows.sum():
+        unsaved = column[rows].isin([UNSAVED])
+        if unsaved.mean() > share:
             raise ValueError(
                 f"Column {column.name!r} has a formula with no saved value on "
-                f"{place(column, int(unsaved.argmax()))}. Open the workbook in a spreadsheet "
+                f"{place(unsaved, int(unsaved.argmax()))}. Open the workbook in a spreadsheet "
                 "program and save it again, or leave the column out with --drop."
             )
 
@@ -332,12 +318,13 @@ def _conventions(decimal: str | None, order: str | None) -> dict[str, str | None
     return {"number": _MARKS[decimal], "date": order}
 
 
-def _frame(columns: dict[str, Column], n_rows: int) -> pd.DataFrame:
+def _frame(columns: dict[str, Column], schema: Schema, n_rows: int) -> pd.DataFrame:
     values = {name: column.values.array for name, column in columns.items()}
-    return pd.DataFrame(values, pd.RangeIndex(n_rows), copy=n_rows * len(columns) < _LARGE)
+    is_small = n_rows * len(columns) < _LARGE
+    return schema.attach(pd.DataFrame(values, pd.RangeIndex(n_rows), copy=is_small))
 
 
 def _ids_or_numbers(ids: pd.Series | None, n_rows: int) -> pd.Series:
-    return (
-        pd.Series(range(1, n_rows + 1), name="row") if ids is None else ids.reset_index(drop=True)
-    )
+    if ids is None:
+        return pd.Series(range(1, n_rows + 1), name="row")
+    return as_text(ids).reset_index(drop=True)
