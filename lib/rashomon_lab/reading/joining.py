@@ -100,7 +100,7 @@ class Joining:
         for name in ranked:
             if name not in kept and suspects[name].repeated >= 0.1:
                 raise ValueError(_refusal(name, [n for n in ranked if n != name]))
-        for name in codes:
+        for name in filter(screening.is_named_id, codes):
             if self.are_few_people(cells := self.columns[name].values.rename(name)):
                 if name not in kept:
                     raise ValueError(_refusal(name, [], "have much the same label"))
