@@ -24,6 +24,7 @@ from rashomon_lab.auditing.halves import Halves
 from rashomon_lab.auditing.voting import Cut, Runs, problems
 from rashomon_lab.reading import limits, read_table
 from rashomon_lab.settings import Settings
+from rashomon_lab.study import judging
 from rashomon_lab.trainers.own import reseed
 from rashomon_lab.training import fitting
 
@@ -348,7 +349,7 @@ def test_groups_are_sorted_and_can_be_crossed():
 
 
 def test_a_gap_between_groups_is_called_chance_when_it_is():
-    rng, rows = np.random.default_rng(0), findings.Judged(np.arange(1500))
+    rng, rows = np.random.default_rng(0), judging.Judged(np.arange(1500))
     levels = pd.Series(pd.Categorical(["tiny"] * 18 + ["a", "b", "c"] * 494))
 
     def gap(extra):

@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.special import ndtr
 
 from rashomon_lab import metrics
-from rashomon_lab.auditing import findings
-from rashomon_lab.auditing.findings import Judged
 from rashomon_lab.reading import Table, dates, read_table
 from rashomon_lab.reading.rules import Column
 from rashomon_lab.reading.text import matching
+from rashomon_lab.study import judging
+from rashomon_lab.study.judging import Judged
 
 SMALLEST = 10  # people
 POOLED, MISSING = "(smaller groups together)", "(missing)"
@@ -77,7 +77,7 @@ def figures(
     found = [
         {"level": level, "n_rows": int(own.sum()), "n_people": len(pd.unique(rows.units[own]))}
         | {
-            name: findings.measure(each.compress(own, 1), rows[own], chosen)
+            name: judging.measure(each.compress(own, 1), rows[own], chosen)
             for name, each in decisions.items()
         }
         for level, own in _members(levels, rows).items()

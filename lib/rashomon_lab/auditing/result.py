@@ -10,12 +10,13 @@ import pandas as pd
 from rashomon_lab import metrics
 from rashomon_lab._support.arrays import repeated
 from rashomon_lab.auditing import findings, grouping
-from rashomon_lab.auditing.findings import Judged
 from rashomon_lab.auditing.halves import Halves
 from rashomon_lab.auditing.users import Users
 from rashomon_lab.estimators import BoostedClassifier, NetworkClassifier
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.reading import Table
+from rashomon_lab.study import judging
+from rashomon_lab.study.judging import Judged
 
 FORMAT = "rashomon-lab audit 1"
 STANDARD = {"lightgbm": BoostedClassifier, "mlp": NetworkClassifier}
@@ -163,7 +164,7 @@ class Result:
         new = {n: own.choices[:, len(self.table.labels) :] for n, own in self.votes.items()}
         rows = Judged(np.arange(new["standard"].shape[1]), classes=self.table.several)
         return {
-            name: findings.measure(own, rows) | findings.counts(own) for name, own in new.items()
+            name: judging.measure(own, rows) | findings.counts(own) for name, own in new.items()
         }
 
     def _rows(self, ids: pd.Series, rows: slice) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from rashomon_lab import metrics
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.splits import Split
+from rashomon_lab.study.judging import Judged, measure
 from rashomon_lab.study.measures import Rows, under_rule
 
 
@@ -44,23 +45,22 @@ def selective(models: ModelSet, split: Split, alpha: float = 0.05) -> Rows:
 
 def by_group(models: ModelSet, split: Split, rules: Sequence[str] = ("own", "eq12")) -> Rows:
     """Unbiased ambiguity, error and recall within each level of sex, race and age."""
-    rows, y = [], split.y_test
+    rows, judged = [], Judged(np.arange(len(split.y_test)), split.y_test)
     for rule in rules:
-        decisions = under_rule(models, rule).decisions
-        ambiguity, yes = metrics.ambiguity(decisions, unbiased=True), decisions.mean(0)
+        decisions = under_rule(models, rule).says_yes
         for attribute, column in split.groups.items():
             for level in column.cat.remove_unused_categories().cat.categories:
                 member = (column == level).to_numpy()
-                positive = member & (y == 1)
+                found = measure(decisions[:, member], judged[member], chosen=True)
                 rows.append(
                     {
                         "rule": rule,
                         "attribute": attribute,
                         "group": str(level),
                         "people": int(member.sum()),
-                        "unbiased": ambiguity[member].mean(),
-                        "error": np.abs(yes - y)[member].mean(),
-                        "recall": yes[positive].mean() if positive.any() else np.nan,
+                        "unbiased": found["ambiguity"],
+                        "error": 1 - found["accuracy"],
+                        "recall": np.nan if found["recall"] is None else found["recall"],
                     }
                 )
     return rows

@@ -10,9 +10,10 @@ import pandas as pd
 from rashomon_lab import metrics
 from rashomon_lab.auditing import findings, grouping
 from rashomon_lab.auditing.comparing.predictions import Predictions
-from rashomon_lab.auditing.findings import Judged
 from rashomon_lab.estimators.thresholded import nearest_flag_rate
 from rashomon_lab.model_set import ModelSet
+from rashomon_lab.study import judging
+from rashomon_lab.study.judging import Judged
 
 FORMAT = "rashomon-lab comparison 1"
 
@@ -46,7 +47,7 @@ class Compared:
         """The figures of `summary.json`. Those that need labels come from the labelled rows."""
         table, decisions, y = self.table, self.votes.choices, self.table.labels
         rows, n_rows = Judged(table.units, y, classes=table.classes), decisions.shape[1]
-        found = findings.measure(decisions, rows, chosen=True)
+        found = judging.measure(decisions, rows, chosen=True)
         found |= findings.counts(decisions)
         del found["certified"]  # its test takes the models for random draws
         pairs, models = metrics.pairwise_disagreement(decisions), self._models()
@@ -160,7 +161,7 @@ class Compared:
         rows = Judged(table.units, table.labels, classes=table.classes)
         apart = metrics.model_disagreement(decisions).tolist()
         for k, name in enumerate(table.names):
-            own = findings.by_class(decisions[k : k + 1], rows)
+            own = judging.by_class(decisions[k : k + 1], rows)
             found[name] = {"disagreement": apart[k]} | own | flips.get(name, {})
         for own in found.values() if table.labels is not None else ():
             own["given_up"] = findings.given_up(own, found.get(table.baseline or "", own))
