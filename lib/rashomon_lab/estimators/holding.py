@@ -18,8 +18,9 @@ from sklearn.linear_model import LogisticRegression
 from rashomon_lab.sampling import take
 from rashomon_lab.trainers.own import Own
 
-# These were set on `experiments.public.DEVELOPMENT`.
+# docs/updates.md says on which tables these were set.
 CREDIT = 0.75  # a retrain on all rows errs less than the one on half of them, which is measured
+CREDIT_IN_A_CHAIN = 0.5  # with more, the loss of accuracy builds up from update to update
 ALARM = (1, 2)  # a retrain's lead, in standard errors, at which the credit starts to go and is gone
 SLIGHT = (0.005, 0.01)  # no lead at all: this much accuracy, or this share of the squared error
 LATEST = 1 / 3  # the share of rows that are looked at apart, in case only they are new
@@ -187,16 +188,16 @@ def widest_margin(gaps: np.ndarray, costs: np.ndarray, budget: float) -> float:
 
 
 def choose_margin(
-    logits: np.ndarray, cut: Any, rows: HeldOut, tolerance: float, alarmed: float
+    logits: np.ndarray, cut: Any, rows: HeldOut, tolerance: float, alarmed: float, credit: float
 ) -> float:
     """The margin at which holding the earlier decisions costs `tolerance` more than a retrain.
 
-    A plain retrain also departs from the judge, and what that costs is a credit to the update.
+    A plain retrain also departs from the judge, and what that costs counts, times `credit`.
     After a full alarm the judge may be averaging two worlds, so a held row counts as an error.
     """
     said, share = verdict(logits, cut)[0], rows.weights / len(logits)
     calm, lost = 1 - alarmed, _against(logits, cut, rows.plain)[1] * share
-    credit = CREDIT * calm * lost[rows.plain != said].sum()
+    credit *= calm * lost[rows.plain != said].sum()
     gaps, gain = _against(logits, cut, rows.earlier)
     costs = (gain * share if calm else share) * (rows.earlier != said)
     return widest_margin(gaps, costs, credit + tolerance)

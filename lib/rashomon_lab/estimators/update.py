@@ -97,11 +97,16 @@ class SteadyUpdate(Classifier):
             judge = Judge.calibrated((plain,), held_out._replace(scores=scores))
         logits = judge.combine(scores)
         cut = holding.matching_cut(logits, held_out)
-        margin = holding.choose_margin(logits, cut, held_out, self.tolerance, self.alarm_)
+        credit = holding.CREDIT_IN_A_CHAIN if isinstance(earlier, Hold) else holding.CREDIT
+        terms = (self.tolerance, self.alarm_, credit)
+        margin = holding.choose_margin(logits, cut, held_out, *terms)
         # A stand-in matters only where decisions are held, so the nearest rows choose it.
         gaps = holding.verdict(logits, cut)[1]
         nearest = np.argsort(gaps)[: max(1, np.sum(gaps < margin))]
         before = holding.shortened(earlier, take(checked.X, nearest), decided[nearest])
+        if before is not earlier:  # the budget must cover the decisions that will really be held
+            held_out = held_out._replace(earlier=before.decide(checked.X))
+            margin = min(margin, holding.choose_margin(logits, cut, held_out, *terms))
         self.hold_ = Hold(judge, cut, margin, before)
         self.margin_, self.band_ = margin, None
         if data.n_classes == 2:
