@@ -208,3 +208,20 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             update.fit(X, labels)
+
+
+class Fickle(LogisticRegression):
+    """Its threshold depends on how many rows it sees."""
+
+    def fit(self, X, y):
+        self.threshold_ = 0.3 if len(y) > 1500 else 0.8
+        return super().fit(X, y)
+
+    def predict(self, X):
+        return 1 * (self.predict_proba(X)[:, 1] > self.threshold_)
+
+
+def test_the_cut_is_that_of_the_retrain_on_all_rows():
+    X, y, _ = draw(2000, 0)
+    update = SteadyUpdate(Fickle().fit(X[:500], y[:500])).fit(X, y)
+    assert changed(update, update.estimator_, X) < 0.05

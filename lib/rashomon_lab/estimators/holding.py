@@ -20,7 +20,7 @@ from rashomon_lab.trainers.own import Own
 
 # docs/updates.md says on which tables these were set.
 CREDIT = 0.75  # a retrain on all rows errs less than the one on half of them, which is measured
-CREDIT_IN_A_CHAIN = 0.5  # with more, the loss of accuracy builds up from update to update
+CREDIT_IN_A_CHAIN = 0.5  # with more, the loss of accuracy builds up faster over updates
 ALARM = (1, 2)  # a retrain's lead, in standard errors, at which the credit starts to go and is gone
 SLIGHT = (0.005, 0.01)  # no lead at all: this much accuracy, or this share of the squared error
 LATEST = 1 / 3  # the share of rows that are looked at apart, in case only they are new

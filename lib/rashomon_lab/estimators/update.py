@@ -76,12 +76,13 @@ class SteadyUpdate(Classifier):
         self.estimator_, self.threshold_ = plain.estimator, plain.threshold
         if self.threshold_ is None and hasattr(plain.estimator, "predict_proba"):
             self.threshold_ = self._threshold_of(previous)
-        inherited = plain.threshold is None and self.threshold_ is not None
+        # A threshold that is chosen on half of the rows can be far from the plain retrain's.
+        known = self.threshold_ is not None
         weights = np.ones(len(scores)) if checked.weights is None else checked.weights
         held_out = HeldOut(
             scores,
             plain=decide([scores[:, 0]], cast(Any, self.threshold_))[0]
-            if inherited
+            if known
             else halves[0].decide(checked.X),
             earlier=decided,
             earlier_scores=_scores(earlier, checked.X),
