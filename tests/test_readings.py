@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from rashomon_lab import measures
+from rashomon_lab._support import locations
 from rashomon_lab.experiments import readings
 from rashomon_lab.experiments.readings import Reading
 from rashomon_lab.model_set import ModelSet, Validation
@@ -60,3 +61,16 @@ def test_misses_are_measured_from_the_right_cell():
     ours = {"dataset": "bank", "data": "Bank", "method": "Tilted", "ambiguity": 0.001}
     (miss,) = readings.misses(pd.DataFrame(ours | {"accuracy": [0.88, 0.90]})).itertuples()
     assert (miss.accuracy, miss.ambiguity) == pytest.approx((0.009, 0.002))
+
+
+def test_the_saved_tables_bear_out_the_findings_written_in_words():
+    """If this fails after publishing, rewrite the README's claims, findings.md and notebook 09."""
+    crossed = pd.read_csv(locations.FIGURES / "class_weights.csv")
+    cells = crossed.pivot_table("Ambiguity", "Data", ["Weights", "Method"])
+    assert (cells["No weights"] < cells["Class weights"] / 2).all(axis=None)
+    tilted, plain = (cells.xs(loss, axis=1, level="Method") for loss in ("Tilted", "Cross-entropy"))
+    assert (tilted / plain - 1).abs().max(axis=None) < 0.1
+
+    search = pd.read_csv(locations.FIGURES / "readings.csv").set_index(["Reading", "Filter"])
+    fitted = ("All but the tilt weighted, at 0.5", "ε = 0.01")
+    assert search["Distance from Table 1"].idxmin() == fitted

@@ -78,7 +78,7 @@ def case_table(findings: Sequence[Finding]) -> pd.DataFrame:
         ruling.cases.assign(claim=f"{f.place}: {f.claim}", reading=reading)
         for f in findings
         for reading, ruling in (("As described", f.described), ("Fitted", f.fitted))
-        if ruling is not None and ruling.cases is not None
+        if ruling is not None and ruling.cases is not None and len(ruling.cases)
     )
     columns = {
         "Claim": cases["claim"].tolist(),
