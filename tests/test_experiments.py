@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rashomon_lab import measures
-from rashomon_lab.experiments import development, displays, public, side_by_side, sources
+from rashomon_lab.experiments import contest, development, displays, public, side_by_side, sources
 from rashomon_lab.experiments.people import by_group
 from rashomon_lab.model_set import ModelSet
 from rashomon_lab.splits import Split
@@ -62,30 +61,31 @@ def test_rescaling_never_looks_at_test_rows(study):
         assert np.array_equal(whole.X_test[:1], one.X_test)
 
 
-def test_disjoint_sets_share_no_row_and_no_seed(study, requests):
-    side_by_side.on_disjoint_sets(study, {"Standard": {"model": "lightgbm"}}, "taiwan", 1)
-    parts = [problem.data.X for problem, _ in requests]
-    assert [len(part) for part in parts] == [240] * 3
-    assert len(np.unique(np.vstack([*parts, requests[0][0].X_test]), axis=0)) == 3 * 240 + 120
-    assert len({settings.seed for _, settings in requests}) == 3
+def test_a_contest_by_hand():
+    scores = np.array([[0.9, 0.6, 0.4, 0.1], [0.4, 0.3, 0.2, 0.1]])
+    found = contest.judge(ModelSet(scores, np.array([0.7, 0.25]), []), np.array([1, 1, 0, 0]), 0.5)
+    assert (found["unbiased"], found["accuracy"], found["recall"]) == (0.5, 0.75, 0.5)
+    assert (found["unbiased_flagging"], found["accuracy_flagging"], found["auc"]) == (0, 1, 1)
+    assert (found["unbiased_own"], found["accuracy_own"]) == (0.25, 0.875)
 
 
-def test_a_wide_record_equals_the_ordinary_one(study):
-    methods = {"Steady": {"model": "lightgbm", "procedure": "steady", "protocol": "resampled"}}
-    wide = side_by_side.on_tables(study, methods, {"Small": ("taiwan", 400)}, 5)
-    usual = study.records(measures.summary, methods, ["taiwan"], rows=400, rules=["own"])
-    columns = ["unbiased", "accuracy", "recall", "brier"]
-    pd.testing.assert_frame_equal(wide[columns], usual[columns])
-    assert wide.data.tolist() == ["Small"]
+def test_a_rivals_record_serves_without_its_package(study, requests, monkeypatch, capsys):
+    methods = {"Trees": {"rival": "forest", "n_estimators": 3}, "Ours": {"model": "lightgbm"}}
+    trained = contest.hold(study, methods, {"Cards": "taiwan"}, rows=200, n_models=2)
+    assert [(len(p.data.y), len(p.X_test)) for p, _ in requests] == [(200, 6000)] * 2
+    assert len({(settings.seed, settings.protocol) for _, settings in requests}) == 1
+    monkeypatch.setitem(contest.RIVALS, "forest", "absent.Forest")
+    pd.testing.assert_frame_equal(
+        contest.hold(study, methods, {"Cards": "taiwan"}, 200, 2), trained
+    )
+    assert list(contest.hold(study, methods, {"Cards": "taiwan"}, 100, 2).method) == ["Ours"]
+    assert "Left out Trees: absent is missing" in capsys.readouterr().out
 
 
-def test_every_listed_table_exists_and_is_the_same_each_time():
-    first, second = ({d.name: d for d in development.generate()} for _ in range(2))
-    listed = {name for name, _ in development.DEVELOPMENT.values()}
-    assert listed - {"taiwan", "adult"} == first.keys()
-    for name, dataset in first.items():
-        assert dataset.hash == second[name].hash
-        assert 0.03 < dataset.y.mean() < 0.97  # either class may be the rare one
+def test_the_made_tables_are_the_same_each_time(study):
+    hashes = [[study.dataset(n).hash for n in development.add(study).values()] for _ in range(2)]
+    assert hashes[0] == hashes[1]
+    assert len(set(hashes[0])) == len(development.TABLES)
 
 
 def test_the_scorecard_names_what_was_paid():
@@ -93,25 +93,30 @@ def test_the_scorecard_names_what_was_paid():
         values = {"unbiased": unbiased, "accuracy": accuracy, "recall": recall, "brier": 0.1}
         return pd.DataFrame({"data": data, "method": method, "repetition": [0, 1, 2], **values})
 
-    parts = [rows(data, "Standard", 0.08, 0.8, 0.5) for data in "AB"]
+    parts = [rows(data, "Standard", 0.08, 0.8, 0.5) for data in ("A", "B", "C (stand-in)")]
     parts += [rows("A", "New", 0.04, 0.799, 0.6), rows("B", "New", 0.01, 0.79, [0.5, 0.4, 0.45])]
+    parts += [rows("C (stand-in)", "New", 0.08, 0.8, 0.5)]
     card = displays.scorecard(pd.concat(parts).assign(family="F"), "New", "Standard").loc["F"]
-    assert card["Times lower"].str.split().str[0].tolist() == ["2.0", "8.0", "4.00"]
-    assert card["Accuracy (points)"].tolist() == ["-0.10", "-1.00", ""]
-    assert card["Beyond allowance"].tolist() == ["", "accuracy clearly, recall", ""]
+    assert card["Times lower"].str.split().str[0].tolist() == ["2.0", "8.0", "1.0", "4.00"]
+    assert card["Accuracy (points)"].tolist() == ["-0.10", "-1.00", "+0.00", ""]
+    assert card["Beyond allowance"].tolist() == ["", "accuracy clearly, recall", "", ""]
 
 
-def test_many_tables_in_brief():
-    def rows(data, method, unbiased, accuracy, seconds):
-        values = {"unbiased": unbiased, "accuracy": accuracy, "recall": 0.5, "brier": 0.1}
-        named = {"family": "F", "data": data, "method": method, "repetition": [0, 1]}
-        return pd.DataFrame({**named, **values, "seconds": seconds})
-
-    parts = [rows(data, "Standard", 0.08, 0.8, 2) for data in "ABC"]
-    parts += [rows("A", "New", 0.08, 0.81, 2), rows("B", "New", 0.02, 0.79, 4)]
-    parts += [rows("C", "New", 0.0, 0.83, 12)]
-    row = displays.in_brief(pd.concat(parts), "New", "Standard").loc["F"]
-    assert row.tolist() == [3, "2.00", 1, 1, "+1.00", "+0.000", "+0.0000", "1 (1)", "2.0 (6.0)"]
+def test_rivals_are_averaged_over_tables_and_the_best_must_be_as_accurate():
+    ambiguity = {"Ours": [0.01, 0.02, 0], "Wild": [0.02, 0.16, 0.1], "Dull": [0.005, 0.03, 0.1]}
+    accuracy = {"Ours": 0.8, "Wild": 0.81, "Dull": [0.7, 0.798, 0.8]}
+    rest = dict.fromkeys(displays.RATIOS + displays.CHANGES, 1.0) | {"data": list("ABC")}
+    records = pd.concat(
+        pd.DataFrame(rest | {"method": name, "unbiased": own, "accuracy": accuracy[name]})
+        for name, own in ambiguity.items()
+    )
+    rows = displays.against(records, "Ours")
+    brief = displays.in_brief(rows, {"unbiased": ("Times", ".1f"), "accuracy": ("Points", "+.1f")})
+    assert brief.Tables.tolist() == [2, 2]
+    assert brief.Times["Wild"].startswith("4.0 (")
+    assert brief.Points.to_dict() == {"Wild": "+1.0", "Dull": "-3.4"}
+    best = displays.best_rival(rows)
+    assert dict(zip(best.data, best.method, strict=True)) == {"A": "Wild", "B": "Dull"}
 
 
 def test_a_public_table_loses_its_target_and_what_gives_it_away(monkeypatch):
@@ -120,5 +125,4 @@ def test_a_public_table_loses_its_target_and_what_gives_it_away(monkeypatch):
     table = public._table("pkg::item", public.Task("a.b", "y > y.median()", "id"))
     assert table.X.to_dict("list") == {"x": ["p", "r", "s"]}
     assert table.y.tolist() == [0, 1, 0]
-    assert public.listed({"pkg::item": None}) == {"pkg::item": (table.name, 0)}
     assert not public.DEVELOPMENT.keys() & public.KEPT_ASIDE.keys()

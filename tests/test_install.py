@@ -138,8 +138,8 @@ def test_the_lock_pins_every_requirement_and_names_no_source():
     assert all(re.fullmatch(r"[a-z0-9-]+==[\w.]+( ; .*)?", line) for line in lines)
     pins = dict(line.split()[0].split("==") for line in lines)
     extras = dict(PROJECT["optional-dependencies"])
-    # The public tables are large and few need them, so they are pinned where they are named.
-    assert all("==" in requirement for requirement in extras.pop("tables"))
+    # The public tables and the rivals are large and few need them, so they are pinned where named.
+    assert all("==" in requirement for requirement in extras.pop("tables") + extras.pop("rivals"))
     del extras["boosters"], extras["benchmarks"]  # users' own models, and peers to race
     wanted = [*PROJECT["dependencies"], *sum(extras.values(), [])]
     for requirement in map(Requirement, wanted):

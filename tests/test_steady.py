@@ -11,7 +11,7 @@ from rashomon_lab import metrics, train_many
 from rashomon_lab.encoding import Encoder
 from rashomon_lab.losses import sigmoid
 from rashomon_lab.procedures import settings_of, steady
-from rashomon_lab.procedures.steady import additive
+from rashomon_lab.procedures.steady import additive, booster
 from rashomon_lab.procedures.steady.choice import Labels, between, calibrate, plainest, supported
 from rashomon_lab.procedures.steady.features import Features
 from rashomon_lab.procedures.steady.ramps import Ramps
@@ -65,24 +65,46 @@ def test_the_encoder_says_where_it_put_each_category():
     assert Encoder().fit(frame).blocks_ == [slice(0, 3), slice(4, 6), slice(7, 11)]
 
 
-def test_the_sums_are_a_straight_line_a_trend_across_levels_and_the_first_level():
+def test_the_sums_are_a_straight_line_and_the_first_level():
     rng = np.random.default_rng(0)
     level, amount = rng.integers(4, size=600), rng.integers(5, size=600) ** 2
     X = np.column_stack([amount, np.eye(4)[level, 1:]]).astype(np.float32)
-    sums = Features.of(Ramps.of(X), X, [slice(1, 4)])(X)[-3:]
-    for found, expected in zip(sums, (amount, level, level > 0), strict=True):
+    sums = Features.of(Ramps.of(X), X, [slice(1, 4)])(X)[-2:]
+    for found, expected in zip(sums, (amount, level > 0), strict=True):
         assert np.corrcoef(found, expected)[0, 1] == pytest.approx(1)
         assert found.mean() == pytest.approx(0, abs=1e-5)
 
 
-def test_ordered_levels_are_learnt_from_fewer_rows():
-    level = np.random.default_rng(0).integers(12, size=(5400, 4))
-    X, truth = np.eye(12, dtype=np.float32)[level, 1:].reshape(5400, -1), 0.2 * level.sum(1) - 4.4
-    y = np.random.default_rng(1).logistic(truth) > 0
-    data = Data(X[:400], y[:400], blocks=[slice(k, k + 11) for k in range(0, 44, 11)])
-    fits = (fit_one(data, Settings(procedure="steady", without=parts)) for parts in ((), "trends"))
-    whole, ablated = (np.mean((f.predict(X[400:]) - sigmoid(truth[400:])) ** 2) for f in fits)
-    assert whole < ablated / 1.5
+def test_a_start_does_not_depend_on_what_levels_are_called():
+    rng = np.random.default_rng(0)
+    level = rng.integers(8, size=(600, 3))
+    y, scores = rng.logistic(0.3 * level.sum(1) - 3) > 0, []
+    for names in ("abcdefgh", "fchadgbe"):
+        X = pd.DataFrame(np.array(list(names))[level])
+        data = Encoder().fit(X).data(Data(X, y))
+        scores.append(steady.start(data, Job(Settings(procedure="steady"))).start[0])
+    assert scores[0] == pytest.approx(scores[1], abs=1e-3)
+
+
+def test_each_stage_of_a_pilot_draws_new_random_cuts(monkeypatch):
+    X, y, _ = table(product, n=600, columns=2)
+    roots, advance = [], booster._advance
+
+    def watched(trees, *arguments):
+        done, added = trees.current_iteration(), advance(trees, *arguments)
+        if trees.params.get("extra_trees"):
+            roots.append(trees.dump_model()["tree_info"][done]["tree_structure"]["threshold"])
+        return added
+
+    monkeypatch.setattr(booster, "_advance", watched)
+    fit(X, y, "lightgbm")
+    assert len(set(roots)) > 4  # two pilots that replayed their cuts on two columns could reach 4
+
+
+def test_held_out_scores_find_nothing_in_noise():
+    tables = (table(lambda X: np.full(len(X), -3.5), 3000, 20, seed) for seed in range(6))
+    fits = [fit(X, y, "lightgbm") for X, y, _ in tables]
+    assert np.mean([metrics.auc(f.validation_scores, f.validation_labels) for f in fits]) < 0.56
 
 
 def test_plainest_interpolates_to_the_limit():

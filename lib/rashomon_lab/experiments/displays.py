@@ -1,14 +1,18 @@
 """Tables and figures that set one method against the others, with its price beside its gain."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from rashomon_lab.display import plots, tables
-from rashomon_lab.palette import looks
+from rashomon_lab.palette import GREY, INDIGO
 
 BY = ["family", "data"]
+RATIOS = ["unbiased", "unbiased_flagging", "unbiased_own", "seconds"]  # of `contest.judge`
+CHANGES = ["accuracy", "recall", "auc", "brier", "accuracy_own", "recall_own"]
 # What a method may lose before it has paid for its steadiness: heading, scale, format, allowance.
 GUARDS = {
     "accuracy": ("Accuracy (points)", 100, "+z.2f", -0.003),
@@ -23,9 +27,10 @@ def times_lower(records: pd.DataFrame, method: str, baseline: str) -> pd.DataFra
 
 
 def geometric_means(ratios: pd.DataFrame) -> pd.Series:
-    """Each family's geometric mean of `times_lower`. It is missing if any of its ratios is."""
-    logs = np.log(ratios["mean"]).groupby(ratios["family"], sort=False)
-    return np.exp(logs.mean(skipna=False))
+    """Each family's geometric mean of `times_lower`, over real data, if each has a ratio."""
+    real = ratios[~ratios["data"].str.contains("stand-in")]
+    logs = np.log(real["mean"]).groupby(real["family"], sort=False)
+    return np.exp(logs.agg(lambda own: own.mean(skipna=False)))
 
 
 def scorecard(records: pd.DataFrame, method: str, baseline: str) -> pd.DataFrame:
@@ -56,53 +61,63 @@ def scorecard(records: pd.DataFrame, method: str, baseline: str) -> pd.DataFrame
     )
 
 
-def in_brief(records: pd.DataFrame, method: str, baseline: str) -> pd.DataFrame:
-    """A scorecard of many tables as one row a family, with the training time beside it."""
-    ratios, card = times_lower(records, method, baseline), scorecard(records, method, baseline)
-    seconds = records.pivot_table("seconds", BY, "method")
-    changes = {name: tables.paired(records, name, method, baseline, BY) for name in GUARDS}
-    overall, rows = geometric_means(ratios.dropna(subset="mean")), {}
-    for family, own in ratios.groupby("family", sort=False):
-        known, beyond = own["mean"].dropna(), card.loc[family, "Beyond allowance"]
-        fits = seconds.loc[family, method] / seconds.loc[family, baseline]
-        row = {"Tables": len(own), "Times lower": f"{overall.get(family, np.nan):.2f}"}
-        row |= {"Under 1.3": int((known < 1.3).sum()), "No ratio": len(own) - len(known)}
-        for name, (heading, scale, spec, _) in GUARDS.items():
-            change = changes[name].loc[changes[name]["family"] == family, "mean"]
-            row[heading] = f"{scale * change.median():{spec}}"
-        row["Beyond allowance"] = f"{(beyond != '').sum()} ({beyond.str.contains('clearly').sum()})"
-        rows[family] = row | {"Fits": f"{fits.median():.1f} ({fits.max():.1f})"}
-    return pd.DataFrame(rows).T.rename_axis("Family")
+def against(records: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """Each other method of a contest beside `reference`, with a row for each `method` and `data`.
 
-
-def trade_offs(records: pd.DataFrame, cost: pd.DataFrame) -> Figure:
-    """Ambiguity against accuracy and against recall: a row a dataset, two panels a family.
-
-    `cost` holds each `family`, `data` and `method`'s `fits`, which sets its marker's area.
+    `RATIOS` are the method's over the reference's, and missing where either is zero. `CHANGES` are
+    the method's minus the reference's, with accuracy in points.
     """
-    keys, look = [*BY, "method"], looks(records["method"])
-    columns = ["unbiased", "accuracy", "recall", "collapsed"]
-    means = records.groupby(keys, sort=False)[columns].mean().reset_index().merge(cost, "left")
-    data, families = list(means["data"].unique()), list(means["family"].unique())
-    height = 1.2 + 1.9 * len(data)
-    fig, axes = plots.panels(len(data), 2 * len(families), height, squeeze=False)
-    for (family, name), own in means.groupby(BY, sort=False):
-        pair = axes[data.index(name), 2 * families.index(family) :][:2]
-        for ax, column in zip(pair, ("accuracy", "recall"), strict=True):
-            for row in own.itertuples():
-                size = 7 * np.sqrt(np.clip(np.nan_to_num(row.fits, nan=1), 0.5, 12))
-                style = look[row.method] | {"linestyle": "none", "alpha": 0.8, "mew": 0}
-                x = getattr(row, column)
-                ax.plot(x, row.unbiased, ms=size, zorder=3 - size / 100, **style)
-                ax.plot([], [], ms=8, label=row.method, **style)
-                if row.collapsed:
-                    ax.plot(x, row.unbiased, label="Collapsed", zorder=4, **plots.COLLAPSED)
-            top = own["unbiased"].max() or 1
-            ax.set(xlabel=f"Test {column}", ylim=(-0.08 * top, 1.15 * top))
-            ax.margins(x=0.18)
-            ax.xaxis.set_major_locator(MaxNLocator(3))
-        pair[0].set_ylabel("Ambiguity")
-        pair[0].set_title(f"{family}, {name}", loc="left", weight="bold")
-        pair[1].tick_params(labelleft=False)
-    plots.legend(fig, columns=5)
+    means = records.groupby(["method", "data"], sort=False)[RATIOS + CHANGES].mean()
+    ours, others = means.loc[reference], means.drop(reference)
+    ratios = others[RATIOS].div(ours[RATIOS], level="data").replace([0, np.inf], np.nan)
+    changes = others[CHANGES].sub(ours[CHANGES], level="data")
+    changes[["accuracy", "accuracy_own"]] *= 100
+    return ratios.join(changes).reset_index()
+
+
+def best_rival(rivals: pd.DataFrame, allowance: float = 0.3) -> pd.DataFrame:
+    """Of rows from `against`, each table's steadiest that loses at most so many points."""
+    level = rivals[rivals["accuracy"] >= -allowance].dropna(subset="unbiased")
+    return level.sort_values("unbiased", kind="stable").drop_duplicates("data")
+
+
+def averaged(rows: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Each method's `mean` over tables, geometric for `RATIOS`, with a 95% `low` and `high`."""
+    ratio = column in RATIOS
+    values = (np.log(rows[column]) if ratio else rows[column]).groupby(rows["method"], sort=False)
+    found = {method: tuple(tables.interval(own)) for method, own in values}
+    frame = pd.DataFrame(found, index=["mean", "low", "high"]).T
+    return np.exp(frame) if ratio else frame
+
+
+def in_brief(rows: pd.DataFrame, columns: Mapping[str, tuple[str, str]]) -> pd.DataFrame:
+    """A table of `averaged` columns (name: heading and format). Ambiguity gets its interval."""
+    table = pd.DataFrame({"Tables": rows.groupby("method", sort=False)["unbiased"].count()})
+    for column, (heading, spec) in columns.items():
+        means = averaged(rows, column)
+        shown = means if column.startswith("unbiased") else means.assign(low=np.nan)
+        table[heading] = tables.spans(shown, spec)
+    return table.rename_axis("Method")
+
+
+def spread(rows: pd.DataFrame, columns: Mapping[str, str]) -> Figure:
+    """A panel for each of `columns` (name: axis label), with a dot for each row of `against`."""
+    methods = list(rows["method"].unique())
+    fig, axes = plots.panels(1, len(columns), 1.3 + 0.32 * len(methods), sharey=True)
+    for ax, (column, label) in zip(axes, columns.items(), strict=True):
+        means, heights = averaged(rows, column), np.arange(len(methods))
+        dots = rows[column], rows["method"].map(methods.index)
+        ax.plot(*dots, ".", color=GREY, alpha=0.4, mew=0, ms=8, label="One table")
+        ax.hlines(heights, means["low"], means["high"], color=INDIGO, zorder=3)
+        ax.plot(means["mean"], heights, "D", color=INDIGO, label="Mean, with its 95% interval")
+        ax.axvline(int(column in RATIOS), color="black", linewidth=1)
+        ax.set_xlabel(label)
+        ax.xaxis.set_major_locator(MaxNLocator(5))
+        if column in RATIOS:
+            ax.set_xscale("log")
+            ax.xaxis.set(major_locator=LogLocator(2), minor_locator=NullLocator())
+            ax.xaxis.set_major_formatter("{x:g}")
+    axes[0].set_yticks(heights, methods)
+    axes[0].set_ylim(len(methods) - 0.5, -0.5)
+    plots.legend(fig)
     return fig

@@ -26,7 +26,7 @@ from rashomon_lab._support.fingerprint import fingerprint
 FORMAT = 1  # of the file; raise it only together with a migration in `read`
 RESULTS_VERSION = 1  # raise it when a change to the code changes results
 # A change to one procedure raises its own number instead, so that all other records stay in use.
-REVISIONS = {"steady": 2}
+REVISIONS = {"steady": 3}
 
 Rows = list[dict[str, Any]]
 Record = dict[str, Any]

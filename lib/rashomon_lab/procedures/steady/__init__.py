@@ -57,8 +57,8 @@ def start(data: Data, job: Job) -> Run:
     own = features.rescaled(np.arange(used), np.ones(used))
     additive, logits = fit_additive(own, values[:used], labels, folds, recipe)
     pilots = [part for part in folds[: recipe.pilots] if part.start < recipe.enough_judged]
-    levels = list(data.blocks)
-    return Run(job, recipe, rows, X, labels, levels, features, values, pilots, [additive], logits)
+    levels, terms = list(data.blocks), [(1.0, additive)]
+    return Run(job, recipe, rows, X, labels, levels, features, values, pilots, terms, logits)
 
 
 def correct(run: Run) -> Correction:
@@ -73,11 +73,12 @@ def correct(run: Run) -> Correction:
 def _fit(data: Data, job: Job) -> Fit:
     run = start(data, job)
     correction, judged = correct(run), run.judged
+    share = correction.choice.share
     # The slope comes from held-out rows, as the start's did. The intercept can use all of them.
-    slope = calibrate(correction.held_out, judged)[0] if correction.strength else 1.0
+    slope = calibrate(correction.held_out, judged)[0] if share else 1.0
     intercept = calibrate(correction.fitted, run.labels, slope)[1]
     lean = run.recipe.lean * np.clip(3 * (1 - 2 * run.labels.rate), -1, 1)
-    model = Steady(correction.terms, slope, intercept, lean, correction.strength)
+    model = Steady(correction.terms, slope, intercept, lean, share)
     held_out = model.calibrated(correction.held_out)
     loss = float(CrossEntropy().value(held_out, judged.y, judged.weights))
     weights = data.weights_of(run.rows[: len(held_out)])

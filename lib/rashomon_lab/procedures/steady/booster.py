@@ -7,7 +7,7 @@ import lightgbm
 import numpy as np
 from scipy.special import logit
 
-from rashomon_lab.procedures.steady.choice import between, plainest
+from rashomon_lab.procedures.steady.choice import between, held_out_brier, plainest
 from rashomon_lab.procedures.steady.correction import SHARES, Correction, Run
 from rashomon_lab.procedures.steady.features import relative
 from rashomon_lab.trainers.boosting import Booster, bin_features, can_split, start_booster
@@ -57,8 +57,8 @@ def correct(run: Run) -> Correction:
     # Best cuts find what the standard booster would.
     best = _options(run, recipe.least_leaf[0], recipe.best_l2)
     sharp = _pilots(run, binned, [best] * len(run.pilots))
-    if run.choose(sharp.added)[0] == 0:
-        return run.uncorrected()
+    if (choice := run.choose(sharp.added)).share == 0:
+        return run.uncorrected(choice)
 
     # Random cuts do not follow the noise in the labels, and many of them average to a curve.
     # They blur a corner, though, so best cuts keep the weight that they clearly earn.
@@ -71,11 +71,11 @@ def correct(run: Run) -> Correction:
         tolerance = min(recipe.best_cut_margin, run.budget / 3 / min(losses))
         weight = float(between(SHARES, plainest(losses, tolerance)))
     added = (1 - weight) * smooth.added + weight * sharp.added
-    share = run.choose(added)[0]
+    choice = run.choose(added)
     random |= _focus(run, sharp.gains.sum(0))
     kinds = ((1 - weight, smooth.distance, random), (weight, sharp.distance, best))
-    terms = [_final(run, binned, *kind) for kind in kinds if kind[0] * share > 0]
-    return run.corrected(share, added, terms)
+    terms = [_final(run, binned, *kind) for kind in kinds if kind[0] * choice.share > 0]
+    return run.corrected(choice, added, terms)
 
 
 def _options(run: Run, least_leaf: int, l2: tuple[float, float]) -> Options:
@@ -107,13 +107,12 @@ def _with_first_levels(X: np.ndarray, categories: list[slice]) -> np.ndarray:
 def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
     """Add one-column trees to the start, with only splits that chance is unlikely to offer.
 
-    The pilots share these steps, which saw their held-out rows. That flatters the start a little,
-    and so errs towards fewer interactions.
+    Each pilot gets steps of its own, so that its held-out rows can say what share of them to take.
     """
     columns = np.flatnonzero(np.bincount(run.features.ramps.columns) > 1).tolist()
     if not columns:  # the start already covers a column of two values
         return run
-    recipe, labels = run.recipe, run.labels
+    recipe = run.recipe
     options = {
         "objective": "binary",
         "interaction_constraints": [[column] for column in columns],
@@ -123,14 +122,25 @@ def _with_steps(run: Run, binned: lightgbm.Dataset) -> Run:
         "min_data_in_leaf": recipe.least_leaf[0],
         "lambda_l2": 1,  # with less, two rows of a rare class that meet by chance pass for a step
     }
-    rows = np.arange(len(run.X))
-    trees = start_booster(binned, rows, labels.y, run.start[0], labels.weights, **options)
-    for _ in range(recipe.step_rounds):
-        if trees.update():  # no such split is left
-            break
-    start = run.start + (_training_logits(trees) - run.start[0])
-    steps = Trees(run.categories, Booster.finished(trees))
-    return replace(run, terms=[*run.terms, steps], start=start)
+    start, steps = run.start.copy(), []
+    for k, fold in enumerate([slice(0), *run.pilots]):
+        rows = run.training_rows(fold)
+        own = run.labels[rows]
+        trees = start_booster(binned, rows, own.y, start[k, rows], own.weights, **options)
+        for _ in range(recipe.step_rounds):
+            if trees.update():  # no such split is left
+                break
+        start[k, rows] = _training_logits(trees)
+        steps.append(Booster.finished(trees))
+        start[k, fold] += steps[k].logits(run.X[fold])
+    held_out = run.held_out_start
+    added = replace(run, start=start).held_out_start - held_out
+    losses = [held_out_brier(held_out + share * added, run.judged) for share in SHARES]
+    share = float(between(SHARES, plainest(losses, recipe.step_tolerance)))
+    if share == 0:
+        return run
+    terms = [*run.terms, (share, Trees(run.categories, steps[0]))]
+    return replace(run, terms=terms, start=run.start + share * (start - run.start))
 
 
 def _focus(run: Run, gains: np.ndarray) -> Options:
@@ -145,9 +155,10 @@ def _pilots(run: Run, binned: lightgbm.Dataset, options: list[Options]) -> Pilot
     for k, (fold, own) in enumerate(zip(run.pilots, options, strict=True), 1):
         pilots.append(_begin(run, binned, k, run.training_rows(fold), own))
     path, losses = [np.zeros(len(run.judged.y))], []
+    seeds = run.job.rng("order")
     for rounds, rate in recipe.stages:
         further = [
-            _advance(trees, rounds, rate, run.X[fold])
+            _advance(trees, rounds, rate, int(seeds.integers(2**30)), run.X[fold])
             for trees, fold in zip(pilots, run.pilots, strict=True)
         ]
         path.append(path[-1] + np.concatenate(further))
@@ -160,10 +171,13 @@ def _pilots(run: Run, binned: lightgbm.Dataset, options: list[Options]) -> Pilot
     return Pilots(between(path[1:], position), distance, gains)
 
 
-def _advance(trees: lightgbm.Booster, rounds: int, rate: float, X: np.ndarray) -> np.ndarray:
+def _advance(
+    trees: lightgbm.Booster, rounds: int, rate: float, seed: int, X: np.ndarray
+) -> np.ndarray:
     """Boost further, and return what the new trees add to the logits of X."""
     done = trees.current_iteration()
-    trees.reset_parameter({"learning_rate": rate})
+    # A reset restarts the stream of random cuts. Without a new seed, it would replay the old ones.
+    trees.reset_parameter({"learning_rate": rate, "extra_seed": seed})
     for _ in range(rounds):
         trees.update()
     if trees.current_iteration() == done:

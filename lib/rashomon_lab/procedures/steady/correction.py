@@ -16,13 +16,21 @@ SHARES = np.linspace(0, 1, 6)  # at which a blend is tried
 
 
 @dataclass(frozen=True)
+class Choice:
+    """How much of the interactions to admit."""
+
+    share: float = 0.0
+    losses: Sequence[float] = ()  # the held-out Brier score at each of `SHARES`
+
+
+@dataclass(frozen=True)
 class Correction:
     """The corrected model's weighted terms, with its logits for the run's rows."""
 
     terms: list[tuple[float, Term]]
     held_out: np.ndarray  # for `Run.judged`, from the pilots
     fitted: np.ndarray  # (n_rows,)
-    strength: float  # 0 where the held-out rows supported no interaction
+    choice: Choice
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,7 @@ class Run:
     features: Features
     values: np.ndarray  # (n_inputs, n_rows): the features of X
     pilots: list[slice]  # the first folds: a pilot model is judged on each and trained on the rest
-    terms: list[Term]  # of the start
+    terms: list[tuple[float, Term]]  # of the start, each with its weight
     start: np.ndarray  # (1 + n_folds, n_rows): logits of the start, then of each fold's start
 
     @property
@@ -90,25 +98,26 @@ class Run:
         """The held-out Brier score with a share of the logits that the pilots add."""
         return held_out_brier(self._left(share) * self.held_out_start + share * added, self.judged)
 
-    def choose(self, added: np.ndarray) -> tuple[float, float]:
-        """The share of them that is supported, and the least loss as a part of the start's."""
+    def choose(self, added: np.ndarray) -> Choice:
+        """The share of them that is supported."""
         losses = [self.loss(added, share) for share in SHARES]
         position = supported(losses, self.labels.size, self.budget, self.recipe)
-        return float(between(SHARES, position)), min(losses) / max(losses[0], 1e-12)
+        return Choice(float(between(SHARES, position)), losses)
 
-    def uncorrected(self) -> Correction:
-        return self.corrected(0.0, np.zeros(len(self.judged.y)), [])
+    def uncorrected(self, choice: Choice | None = None) -> Correction:
+        return self.corrected(choice or Choice(), np.zeros(len(self.judged.y)), [])
 
     def corrected(
-        self, share: float, added: np.ndarray, terms: Sequence[tuple[float, Term, np.ndarray]]
+        self, choice: Choice, added: np.ndarray, terms: Sequence[tuple[float, Term, np.ndarray]]
     ) -> Correction:
         """The start with a share of `terms`, each given with its weight and its logits of X."""
-        left = self._left(share)
+        share, left = choice.share, self._left(choice.share)
+        start = [(left * w, term) for w, term in self.terms]
         return Correction(
-            [(left, term) for term in self.terms] + [(share * w, term) for w, term, _ in terms],
+            start + [(share * w, term) for w, term, _ in terms],
             left * self.held_out_start + share * added,
             left * self.start[0] + share * sum(weight * logits for weight, _, logits in terms),
-            share,
+            choice,
         )
 
     def _left(self, share: float) -> float:

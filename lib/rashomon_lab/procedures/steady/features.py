@@ -1,7 +1,8 @@
 """What a steady model reads: each column's ramps, and a few sums of them that are often enough.
 
-Ridge regression favours whatever one feature can express. So a straight line and a trend across a
-category's levels each get a feature of their own, and can be learnt from few rows.
+Ridge regression favours whatever one feature can express. So a column's straight line gets a
+feature of its own, and can be learnt from few rows. So does the first level of a category, which
+the encoder drops: all levels are then treated alike, whatever they are called.
 """
 
 from dataclasses import dataclass, replace
@@ -33,18 +34,13 @@ class Features:
         counts = np.bincount(ramps.columns)
         variances = np.minimum(1, recipe.wiggle / counts[ramps.columns])
         scales = _scale(heights, recipe.rarity) * np.sqrt(variances)
-        trends, firsts = [], []
-        if recipe.line:
-            widths = ramps.high - ramps.low
-            trends += [widths * (ramps.columns == j) for j in np.flatnonzero(counts > 1)]
-            for levels in categories:
-                # The encoder drops a first level. Shrinking would pull all others towards it.
-                firsts.append((ramps.columns >= levels.start) & (ramps.columns < levels.stop))
-                trends.append(firsts[-1] * (ramps.columns - levels.start + 1))
-        rows = np.array(trends + firsts, dtype=np.float32).reshape(len(trends + firsts), len(means))
+        curved = np.flatnonzero(counts > 1) if recipe.line else []
+        lines = [(ramps.high - ramps.low) * (ramps.columns == j) for j in curved]
+        firsts = [(ramps.columns >= own.start) & (ramps.columns < own.stop) for own in categories]
+        rows = np.array(lines + firsts, dtype=np.float32).reshape(len(lines + firsts), len(means))
         summed = sparse.csr_array(rows) @ heights
         sizes = _scale(summed, recipe.rarity)
-        sizes[: len(trends)] = recipe.line / np.maximum(summed[: len(trends)].std(1), 1e-3)
+        sizes[: len(lines)] = recipe.line / np.maximum(summed[: len(lines)].std(1), 1e-3)
         blocks = [sparse.diags_array(scales), sparse.csr_array(rows * sizes[:, None])]
         mixing = sparse.vstack(blocks, format="csr", dtype=np.float32)
         parts = np.append(ramps.columns, len(counts) + np.arange(len(rows)))

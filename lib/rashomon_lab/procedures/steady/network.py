@@ -53,11 +53,11 @@ def correct(run: Run) -> Correction:
     rows = {1 + k: run.training_rows(fold) for k, fold in enumerate(run.pilots)}
     pilots = _train(run, X, rows, penalties, recipe.pilot_hidden, recipe.epochs[0])
     added = np.concatenate([p.logits(X[fold]) for p, fold in zip(pilots, run.pilots, strict=True)])
-    share, unexplained = run.choose(added)
-    if share == 0:
-        return run.uncorrected()
+    if (choice := run.choose(added)).share == 0:
+        return run.uncorrected(choice)
 
     # What the pilots explained was not noise, and very many rows can bear more detail.
+    unexplained = min(choice.losses) / max(choice.losses[0], 1e-12)
     penalties *= unexplained * min(1, math.sqrt(recipe.many_rows / n_rows))
     focus = np.ones(X.shape[1], dtype=np.float32)
     if recipe.focus:  # scale each input by its use to the pilots, so that noise fades
@@ -72,7 +72,7 @@ def correct(run: Run) -> Correction:
     )
     (network,) = _train(run, X, {0: np.arange(len(X))}, penalties, hidden, recipe.epochs[1])
     layer = HiddenLayer(run.features.rescaled(keep, recipe.scale * focus[keep]), network)
-    return run.corrected(share, added, [(1.0, layer, network.logits(X))])
+    return run.corrected(choice, added, [(1.0, layer, network.logits(X))])
 
 
 def _train(

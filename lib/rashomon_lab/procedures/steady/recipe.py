@@ -51,6 +51,7 @@ class Recipe:
     step_rate: float = 0.3
     step_leaves: int = 16
     step_gain: tuple[float, float] = (2.5, 1.5)  # a step must gain a + b ln(columns): above chance
+    step_tolerance: float = 0.003  # steps are scaled back to within this share of the best score
     rows_per_leaf: int = 40  # a deeper tree has n over this many leaves,
     leaves: tuple[int, int] = (8, 31)  # within these limits
     least_leaf: tuple[int, int] = (5, 2)  # rows, with best cuts and with random ones
@@ -94,7 +95,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "ramps": {"most_ramps": 1},
     "trends": {"line": 0},
     "relevance": {"relevance": 0},
-    "tolerance": {"tolerance": 0, "small_gain": 0, "left_over": 0},
+    "tolerance": {"tolerance": 0, "step_tolerance": 0, "small_gain": 0, "left_over": 0},
     "steps": {"step_rounds": 0},
     "interactions": {"interactions": False},
     "relearning": {"kept": 1},

@@ -17,7 +17,7 @@ from rashomon_lab.metrics import auc, beats_chance
 from rashomon_lab.procedures import Fit
 from rashomon_lab.procedures.steady.additive import MOST_RAMPS
 from rashomon_lab.procedures.steady.choice import Labels
-from rashomon_lab.procedures.steady.correction import Correction, Run
+from rashomon_lab.procedures.steady.correction import Choice, Correction, Run
 from rashomon_lab.procedures.steady.features import Features
 from rashomon_lab.procedures.steady.ramps import Ramps
 from rashomon_lab.procedures.steady.recipe import RECIPE
@@ -106,8 +106,8 @@ class _Run(Run):
     def loss(self, added: np.ndarray, share: float) -> float:
         return self.judged.calibrated_brier(self._left(share) * self.held_out_start + share * added)
 
-    def corrected(self, share: Any, added: np.ndarray, terms: Any) -> Correction:
-        return super().corrected(share, added.reshape(len(added), -1), terms)
+    def corrected(self, choice: Choice, added: np.ndarray, terms: Any) -> Correction:
+        return super().corrected(choice, added.reshape(len(added), -1), terms)
 
 
 @dataclass(frozen=True)
@@ -185,8 +185,8 @@ def _against_the_rest(run: _Run, data: Data, fold: np.ndarray, fit_two: FitTwo) 
         own = replace(data, y=(data.y == k).astype(np.int8), classes=(0, 1))
         fits.append(fit_two(own, _Dealt(settings, job.run, job.member, k, fold)))
     added, term = _logs([fit.validation_scores for fit in fits]), AgainstTheRest(fits)
-    share = run.choose(added)[0]
-    return run.corrected(share, added, [(1.0, term, term.logits(run.X))] if share else [])
+    choice = run.choose(added)
+    return run.corrected(choice, added, [(1.0, term, term.logits(run.X))] if choice.share else [])
 
 
 def _logs(scores: list[np.ndarray]) -> np.ndarray:
