@@ -15,32 +15,32 @@ from rashomon_lab.datasets import Dataset
 from rashomon_lab.losses import sigmoid
 from rashomon_lab.study import Study
 
-Table = tuple[np.ndarray, np.ndarray]
+Made = tuple[np.ndarray, np.ndarray]
 
 
-def _drawn(n: int, columns: int, logit: Callable[[np.ndarray], np.ndarray]) -> Table:
+def _drawn(n: int, columns: int, logit: Callable[[np.ndarray], np.ndarray]) -> Made:
     rng = np.random.RandomState(0)  # unlike Generator, the same stream in every NumPy release
     X = rng.normal(size=(n, columns))
     return X, rng.uniform(size=n) < sigmoid(logit(X.T))
 
 
-def _top(table: Table, share: float) -> Table:
+def _top(table: Made, share: float) -> Made:
     return table[0], table[1] > np.quantile(table[1], 1 - share)
 
 
-def _odd_digits() -> Table:
+def _odd_digits() -> Made:
     X, digit = sk.load_digits(return_X_y=True)
     return X, digit % 2
 
 
-def _rules() -> Table:
+def _rules() -> Made:
     X = np.random.RandomState(0).randint(4, size=(3000, 10))
     a, b, c, d, e = X.T[:5]
     y = ((a == b) & (c > 0)) | ((d == 3) & (e < 2))
     return np.array(list("abcd"))[X], y ^ (np.arange(len(y)) % 50 == 0)
 
 
-TABLES: dict[str, tuple[str, Callable[[], Table]]] = {  # by label: a dataset's name, and its rows
+TABLES: dict[str, tuple[str, Callable[[], Made]]] = {  # by label: a dataset's name, and its rows
     "Rules on categories": ("Rules", _rules),
     "95 noise columns": (
         "Noise",
