@@ -87,10 +87,11 @@ def hold(
         return [judge(train_all(study, [request])[0], split.y_test, y.mean())]
 
     scale = {"rows": rows, "n_models": n_models, "seed": study.seed}
-    frames = []
-    for label, method in methods.items():
+    frames: dict[str, list[pd.DataFrame]] = {label: [] for label in methods}
+    # One family after another, since each change of family starts new workers.
+    for label, method in sorted(methods.items(), key=lambda item: item[1].get("model", "")):
         try:
-            frames += [
+            frames[label] = [
                 study.record(contest, name, k, method=method, **scale).assign(
                     data=data, method=label
                 )
@@ -99,4 +100,4 @@ def hold(
             ]
         except ModuleNotFoundError as error:
             print(f"Left out {label}: {error.name} is missing. Install the extra `rivals`.")
-    return pd.concat(frames, ignore_index=True)
+    return pd.concat([frame for own in frames.values() for frame in own], ignore_index=True)

@@ -46,7 +46,7 @@ class Run:
     features: Features
     values: np.ndarray  # (n_inputs, n_rows): the features of X
     pilots: list[slice]  # the first folds: a pilot model is judged on each and trained on the rest
-    terms: list[tuple[float, Term]]  # of the start, each with its weight
+    terms: Sequence[tuple[float, Term]]  # of the start, each with its weight
     start: np.ndarray  # (1 + n_folds, n_rows): logits of the start, then of each fold's start
 
     @property

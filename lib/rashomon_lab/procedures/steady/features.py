@@ -34,7 +34,7 @@ class Features:
         counts = np.bincount(ramps.columns)
         variances = np.minimum(1, recipe.wiggle / counts[ramps.columns])
         scales = _scale(heights, recipe.rarity) * np.sqrt(variances)
-        curved = np.flatnonzero(counts > 1) if recipe.line else []
+        curved = np.flatnonzero((counts > 1) & (recipe.line > 0))
         lines = [(ramps.high - ramps.low) * (ramps.columns == j) for j in curved]
         firsts = [(ramps.columns >= own.start) & (ramps.columns < own.stop) for own in categories]
         rows = np.array(lines + firsts, dtype=np.float32).reshape(len(lines + firsts), len(means))
