@@ -167,6 +167,12 @@ def test_search_and_the_contents_list_find_a_section(browser, small):
     assert page.locator(":target").inner_text() == "Proposition 3.1"
 
 
+def test_the_sidebar_numbers_as_the_files_do_and_the_search_holds_no_caption(small):
+    sidebar = (small / "index.html").read_text(encoding="utf-8")
+    assert '<li value="2"><a href="02_other.html"' in sidebar
+    assert "Code" not in (small / "sections.js").read_text(encoding="utf-8")
+
+
 def test_on_a_phone_cells_keep_their_labels_and_figures_grow(browser, small):
     page = visit(browser, small / "01_first.html", PHONE)
     assert not cut_off(page, PHONE)

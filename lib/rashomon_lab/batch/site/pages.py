@@ -60,7 +60,7 @@ class Page:
                 if words:
                     yield name, title, " ".join(words)
                 name, title, words = str(part["id"]), part.get_text(), [""]
-            else:
+            elif "code" not in part.get_attribute_list("class"):  # it holds only its caption here
                 words += _text(part).split()
         yield name, title, " ".join(words)
 
