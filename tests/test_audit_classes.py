@@ -159,6 +159,41 @@ def test_with_no_target_a_small_table_will_do_but_a_stray_label_will_not():
         compare(models.assign(new=["z", *SAID.new[1:]]))
 
 
+WORDS = SAID[["live", "new"]].assign(third=SAID.truth)
+WORDS = WORDS.map({"a": "Dropout", "b": "Enrolled", "c": "Graduate"}.get)
+CODES = WORDS.map(["Dropout", "Enrolled", "Graduate"].index)
+SLIPPED = WORDS.new.replace("Graduate", "Gradaute")
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (WORDS.assign(new=SLIPPED), "Only column 'new' has 'Gradaute', and never 'Graduate'"),
+        (WORDS.assign(new=SLIPPED, third="Dropout"), "Only column 'new' has 'Gradaute'"),
+        (CODES.assign(live=CODES.live + 1), "Only column 'live' has '3', and never '0'"),
+        (CODES.assign(third=CODES.new + 1, last=CODES.new + 1), "columns 'third'.*'last' have '3'"),
+        (WORDS.assign(new=["Gradaute", *WORDS.new[1:]]), "'new' has 'Gradaute', which looks like"),
+        (WORDS.assign(sex=["m", "f"] * 30), "Column 'sex' has 'm'.*--group"),
+        (CODES.assign(sex=["m", "f"] * 30), "Column 'sex' has 'm'.*--group"),
+        (WORDS.assign(age=np.linspace(18, 80, 60)), "'age' cannot"),
+    ],
+)
+def test_with_no_target_the_column_at_fault_is_named(table, message):
+    with pytest.raises(ValueError, match=message):
+        compare(table)
+
+
+@pytest.mark.parametrize("table", [WORDS, CODES, WORDS[["live", "new"]]])
+def test_a_model_may_never_choose_a_class(table):
+    fewer = table.new.replace(table.new[4], table.new[0])
+    assert len(compare(table.assign(new=fewer)).summary["classes"]) == 3
+
+
+def test_sentences_of_the_report_stand_apart():
+    frame = pd.concat([pupils(150)[["a", "b", "grade"]]] * 2, ignore_index=True)
+    assert "threshold. Rows that" in audit(frame, "grade", n_models=2)._repr_html_()
+
+
 def test_thirty_classes_of_ten_rows(tmp_path):
     y = np.arange(300) % 30
     X = np.eye(30)[y] + np.random.default_rng(0).normal(0, 0.1, (300, 30))

@@ -98,6 +98,10 @@ def test_summary_by_hand():
     assert metrics.recalls(decisions, y).tolist() == [[1, 1, 0.5], [1, 1, 0]]
     expected = {"unbiased": 0.5, "accuracy": 5 / 8, "balanced_accuracy": 0.75, "brier": 3 / 8}
     assert found == found | expected | {"least_recall": 0.25, "constant_accuracy": 0.5}
+    for names in (np.array([*"abc"]), np.array([1, 2, 3])):
+        assert metrics.summary(np.eye(3)[decisions], names[decisions], names[y]) == found
+        # Only the decisions show that there is a first class.
+        assert metrics.summary(np.eye(3)[None], [names], names[[1, 1, 2]])["brier"] == 1 / 3
 
 
 @pytest.mark.parametrize(
@@ -110,7 +114,9 @@ def test_summary_by_hand():
         (lambda: metrics.accuracy([[0, 1]], [-1, 1]), "holds -1"),
         (lambda: metrics.decide(np.eye(3)[None], 0.3), "one finite offset for each class"),
         (lambda: metrics.decide(np.ones((1, 2, 3)), [0, 0, 0]), "add up to 1"),
-        (lambda: metrics.brier_score(np.eye(3)[None], [1, 2, 3]), "classes 0 to 2"),
+        (lambda: metrics.brier_score(np.eye(3)[None], [1, 3, 3]), "which score is whose"),
+        (lambda: metrics.summary(np.eye(3)[None, :2], [[1, 2]], [1, 2]), "which score is whose"),
+        (lambda: metrics.summary(np.eye(3)[None], [[*"abc"]], [*"ABC"]), "6 labels"),
         (lambda: metrics.ambiguity_curve(np.eye(3)[None]), "for two classes"),
     ],
 )

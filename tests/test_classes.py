@@ -57,6 +57,8 @@ def test_classes_are_read_in_order_and_one_can_face_the_rest():
         ({"low": 90, "high": 90, "hgih": 12}, "'hgih' looks like .*'high'"),
         ({"low": 90, "high": 90, "hig": 12}, "'hig' looks like"),
         ({"low": 90, "high": 90, "loe": 12}, "'loe' looks like"),
+        ({"out": 90, "Enrolled": 150, "Enroled": 35}, "'Enroled' looks like .*'Enrolled'"),
+        ({"out": 90, "Graduate": 90, "Gradaute": 45}, "'Gradaute' looks like"),
         ({"low": 90, "high risk": 90, "high-risk": 90}, "another spelling"),
         ({"yes": 90, "no": 90, "Y": 90}, "another spelling"),
         ({"1": 900, "2": 900, "3": 900, "l": 10}, "all numbers but 'l': 10"),
@@ -77,6 +79,45 @@ def test_doubtful_targets_are_refused(counts, message):
 def test_grades_are_no_slips(names):
     counts = dict(zip(names.split(","), (500, 60, 10), strict=True))
     assert len(read_labels(column(**counts)).classes) == 3
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "grade A,grade B",
+        "Type 1,Type 2",
+        "AA,AAA",
+        "stage II,stage III",
+        "stageII,stageIII",
+        "gradeD,gradeE",
+        "typical,atypical",
+        "Ireland,Iceland",
+        "cat,car",
+    ],
+)
+def test_real_near_names_pass(names):
+    counts = dict(zip(names.split(","), (150, 35), strict=True))
+    assert len(read_labels(column(other=90, **counts)).classes) == 3
+
+
+def test_a_wrong_key_of_class_weight_is_named():
+    with pytest.raises(ValueError, match=r"`class_weight` has \['typo'\]"):
+        BoostedClassifier(class_weight={"typo": 5}).fit(X, Y)
+
+
+@pytest.mark.parametrize("kind", ["text", "from 1", "ordered", "numerals"])
+def test_summary_takes_the_labels_that_train_many_took(kind):
+    y = {
+        "text": Y,
+        "from 1": PLACES + 1,
+        "ordered": pd.Series(pd.Categorical(Y, NAMES[::-1], ordered=True)),
+        "numerals": np.array(["9", "10", "11", "8"])[PLACES],
+    }[kind]
+    models = train_many(X, y, X, "lightgbm", n_models=2, n_estimators=5, n_jobs=1)
+    truth = np.asarray(y)[:, None] == np.array(models.classes)
+    found = metrics.summary(models.scores, models.decisions, y)
+    assert found["brier"] == pytest.approx(np.square(models.scores - truth).sum(2).mean() / 2)
+    assert metrics.auc(models.scores[0], y) > 0.8
 
 
 def test_a_slip_cannot_hide_among_the_rest():
@@ -152,7 +193,7 @@ def test_every_procedure_learns_four_blobs(settings):
 def test_a_wrapper_chooses_an_offset_for_each_class(inner):
     model = LowAmbiguityThreshold(inner).fit(X[:400], Y[:400], sample_weight=1 + PLACES[:400])
     assert model.threshold_.shape == (4,) and model.score(X[400:], Y[400:]) > 0.76
-    with pytest.raises(ValueError, match="Only binary.*4 classes"):
+    with pytest.raises(ValueError, match="Only binary.*4 classes.*Leave out `flag_rate`"):
         ThresholdClassifier(inner, flag_rate=0.1).fit(X, Y)
 
 

@@ -22,10 +22,12 @@ from rashomon_lab._support.arrays import (
     as_labels,
     as_offsets,
     as_outcomes,
+    as_places,
     as_scores,
     as_thresholds,
     check_share,
     one_a_row,
+    unknown_columns,
 )
 
 GRID = np.arange(101) / 100
@@ -441,7 +443,8 @@ def auc(scores: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> fl
     For (n_samples, n_classes) it is the mean over the classes in `y`, each against the rest.
     """
     if np.ndim(scores) == 2 and np.shape(scores)[1] > 2:
-        table, y = np.asarray(scores), np.asarray(y)
+        table = np.asarray(scores)
+        y = as_places(as_classes(y, "labels", ndim=1), table.shape[1])
         return float(np.mean([auc(table[:, k], y == k, weights) for k in np.unique(y)]))
     positive = as_labels(y, np.size(scores))
     rank = np.unique(scores, return_inverse=True)[1]
@@ -473,7 +476,8 @@ def summary(scores: ArrayLike, decisions: ArrayLike, y: ArrayLike) -> dict[str, 
     """Ambiguity, and what must stand beside it, as means over rows and models.
 
     With more than two classes, `balanced_accuracy` and `least_recall` (the mean and the least of
-    the classes' recalls) take the place of `recall`, `specificity` and `positive_rate`.
+    the classes' recalls) take the place of `recall`, `specificity` and `positive_rate`. The last
+    axis of `scores` follows the sorted labels.
     """
     scores, decisions = as_any_scores(scores), as_classes(decisions)
     if scores.shape[:2] != decisions.shape:
@@ -489,11 +493,15 @@ def summary(scores: ArrayLike, decisions: ArrayLike, y: ArrayLike) -> dict[str, 
     }
     if scores.ndim == 2:
         values["recall"], values["specificity"] = recall(decisions, y), specificity(decisions, y)
-        values["positive_rate"] = positive_rate(decisions)
+        values["positive_rate"], values["brier"] = positive_rate(decisions), brier_score(scores, y)
     else:
         each = recalls(decisions, y).mean(axis=0)
         values |= {"balanced_accuracy": each, "least_recall": each.min()}
-    values["brier"] = brier_score(scores, y)
+        labels, n_classes = as_classes(y, "labels", ndim=1), scores.shape[2]
+        places, seen = as_places(labels, n_classes, decisions), np.union1d(labels, decisions)
+        if len(seen) < n_classes and not (decisions == scores.argmax(axis=2)).any():
+            raise unknown_columns(seen, n_classes)  # 1 and 2 of 1, 2 and 3 only look like places
+        values["brier"] = brier_score(scores, places)
     means = {name: float(value.mean()) for name, value in values.items()}
     return means | {"constant_accuracy": constant_accuracy(y), "n_models": len(decisions)}
 

@@ -101,13 +101,29 @@ def as_outcomes(values: ArrayLike, scores: NDArray) -> NDArray[np.float64]:
     if scores.ndim < 3:
         return as_labels(values, scores.shape[-1]).astype(np.float64)
     labels = one_a_row(as_classes(values, "labels", ndim=1), scores.shape[1])
-    outcomes = labels[:, None] == np.arange(scores.shape[2])
-    if not (known := outcomes.any(axis=1)).all():
-        raise ValueError(
-            f"`labels` holds {labels[~known][0]}, but the scores are of the classes 0 to "
-            f"{scores.shape[2] - 1}. Pass each row's place among the classes."
-        )
-    return outcomes.astype(np.float64)
+    return np.eye(scores.shape[2])[as_places(labels, scores.shape[2])]
+
+
+def as_places(labels: NDArray, n_classes: int, decisions: NDArray | None = None) -> NDArray:
+    """Each label's column of scores. The classes are the sorted labels, and those of `decisions`.
+
+    If some class is in neither, only labels that are places already will do.
+    """
+    seen = np.unique(labels) if decisions is None else np.union1d(labels, decisions)
+    if len(seen) == n_classes:
+        return np.searchsorted(seen, labels)
+    if seen.dtype.kind == "U" or seen[0] < 0 or seen[-1] >= n_classes:
+        raise unknown_columns(seen, n_classes)
+    return labels.astype(np.intp)
+
+
+def unknown_columns(seen: NDArray, n_classes: int) -> ValueError:
+    """The error for labels that do not show which score is whose."""
+    return ValueError(
+        f"The scores are of {n_classes} classes, but there are {len(seen)} labels, such as "
+        f"{seen[:6].tolist()}, so it is unknown which score is whose. Spell them alike, or pass "
+        "places among the classes: `models.choices` and `np.searchsorted(models.classes, y)`."
+    )
 
 
 def as_offsets(values: ArrayLike, scores: NDArray) -> NDArray[np.float64]:

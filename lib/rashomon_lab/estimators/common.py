@@ -17,6 +17,8 @@ from rashomon_lab.reading.classes import MOST_CLASSES, DoubtfulClassWarning, dou
 from rashomon_lab.sampling import Data
 from rashomon_lab.training.problem import beside, checked_data
 
+FOR_TWO = ("threshold", "flag_rate", "pos_label")  # parameters that take two classes only
+
 
 class Classifier(ClassifierMixin, BaseEstimator):
     """A classifier for 2 to 30 classes, unless its tags say that it takes only two."""
@@ -40,9 +42,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             classes = np.array(classes.tolist())
         check_classification_targets(classes[:20])  # refuses measurements
         if len(classes) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
+            given = [f"`{own}`" for own in FOR_TWO if getattr(self, own, None) is not None]
+            cure = f"Leave out {' and '.join(given)} (for two only), or merge" if given else "Merge"
             raise ValueError(
                 f"Only binary classification is supported. y has {len(classes)} classes, such as "
-                f"{classes[:5].tolist()}: merge them into two, as in `y == positive_label`."
+                f"{classes[:5].tolist()}. {cure} them into two, as in `y == positive_label`."
             )
         if doubt := len(classes) > 2 and doubt_about(classes.tolist(), codes):
             if len(classes) > MOST_CLASSES:
@@ -59,6 +63,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if self.class_weight == "balanced":
             self._class_factors = 1 / np.bincount(codes, data.weights)
         else:
+            _check_keys(self.class_weight, classes.tolist())
             self._class_factors = compute_class_weight(self.class_weight, classes=classes, y=y)
         counts = self._class_factors[codes] * (1 if data.weights is None else data.weights)
         return replace(data, weights=as_weights(counts, "class_weight"))
@@ -66,6 +71,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _row_weights(self, weights: np.ndarray | None, labels: np.ndarray) -> np.ndarray | None:
         """Some of the weights that `_data` gave, without the part that `class_weight` added."""
         return None if weights is None else weights / self._class_factors[labels]
+
+
+def _check_keys(class_weight: Any, classes: list[Any]) -> None:
+    """A key may be a class that this fold lacks, but only if every class here has its own."""
+    keys = list(class_weight) if isinstance(class_weight, dict) else []
+    if (unknown := [key for key in keys if key not in classes]) and set(classes) - set(keys):
+        raise ValueError(f"`class_weight` has {unknown}, which y does not. Choose from {classes}.")
 
 
 def seed_of(random_state: Any) -> int:

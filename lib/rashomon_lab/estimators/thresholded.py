@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from rashomon_lab import thresholds
 from rashomon_lab._support.arrays import check_share
-from rashomon_lab.estimators.common import Classifier, seed_of
+from rashomon_lab.estimators.common import FOR_TWO, Classifier, seed_of
 from rashomon_lab.estimators.models import LEAST_RECALL, BoostedClassifier, NetworkClassifier
 from rashomon_lab.metrics import GRID, decide
 from rashomon_lab.model_set import Validation, choose_threshold
@@ -171,7 +171,7 @@ class _Thresholded(MetaEstimatorMixin, Classifier):
         tags = super().__sklearn_tags__()
         inner = get_tags(self.estimator)
         tags.input_tags = inner.input_tags
-        for_two = (getattr(self, name, None) for name in ("threshold", "flag_rate", "pos_label"))
+        for_two = (getattr(self, name, None) for name in FOR_TWO)
         takes_many = getattr(inner.classifier_tags, "multi_class", True)
         tags.classifier_tags.multi_class = takes_many and all(own is None for own in for_two)
         return tags

@@ -56,15 +56,12 @@ def doubt_about(
             f"{has}, but at most {MOST_CLASSES} classes are supported. "
             "Merge some, or name another target."
         )
-    flags = all(fold(name) in FLAGS for name in names)
-    for k, twin in permutations(order[::-1], 2):
-        a, b = fold(names[k]), fold(names[twin])
-        same = FLAGS[a] == FLAGS[b] if flags else _joined(a) == _joined(b)
-        if same or (5 * counts[k] <= counts[twin] and _one_slip(a, b)):
-            return (
-                f"{has}, and {quoted([names[k]])} looks like another spelling of "
-                f"{quoted([names[twin]])}. Correct it or, if it is a class of its own, rename it."
-            )
+    if pair := misspelt(names, counts):
+        wrong, right = (quoted([names[k]]) for k in pair)
+        return (
+            f"{has}, and {wrong} looks like another spelling of {right}. "
+            "Correct it or, if it is a class of its own, rename it."
+        )
     if np.isfinite(numbers).sum() == len(names) - 1 > 2:
         (k,) = np.flatnonzero(~np.isfinite(numbers))
         if not re.search(r"\d\s*(\+|[a-z]{2})|[<>≤≥]", fold(names[k])) and 100 * counts[k] < len(y):
@@ -78,6 +75,18 @@ def doubt_about(
     return None
 
 
+def misspelt(names: Sequence[str], counts: NDArray) -> tuple[int, int] | None:
+    """The places of a label that looks like another spelling of a commoner one, and of that one."""
+    flags = all(fold(name) in FLAGS for name in names)
+    for k, twin in permutations(np.argsort(-counts, kind="stable")[::-1], 2):
+        a, b = fold(names[k]), fold(names[twin])
+        same = FLAGS[a] == FLAGS[b] if flags else _joined(a) == _joined(b)
+        far_rarer = 5 * counts[k] <= counts[twin]
+        if same or (2 * counts[k] <= counts[twin] and one_slip(a, b, plain=not far_rarer)):
+            return k, twin
+    return None
+
+
 def _numbers(names: Sequence[str]) -> NDArray[np.float64]:
     texts = pd.Series(names, dtype=object).str.replace(",", ".")
     numbers = pd.to_numeric(texts, errors="coerce").to_numpy(float)
@@ -88,8 +97,12 @@ def _joined(name: str) -> str:
     return re.sub(r"(?<=[^\W\d_])[\s_-]+(?=[^\W\d_])", "", name)
 
 
-def _one_slip(a: str, b: str) -> bool:
-    """Whether one word differs, by a letter that was added, dropped, changed or swapped."""
+def one_slip(a: str, b: str, plain: bool = False) -> bool:
+    """Whether one word differs, by a letter that was added, dropped, changed or swapped.
+
+    A `plain` slip is in a long word, and not where real names tend to differ: at the start
+    (atypical, Ireland) or in a closing letter that may be a grade (gradeD, stageIII).
+    """
     words = [re.findall(r"[^\W\d_]+|\S", name) for name in (a, b)]
     differ = [pair for pair in zip(*words, strict=False) if pair[0] != pair[1]]
     if len(words[0]) != len(words[1]) or len(differ) != 1:
@@ -98,6 +111,9 @@ def _one_slip(a: str, b: str) -> bool:
     if len(long) < 3 or _GRADE.fullmatch(short + long):
         return False
     at = next(k for k, letter in enumerate(long) if short[k : k + 1] != letter)
+    closing = at == len(long) - 1 and (len(short) == len(long) or _GRADE.fullmatch(long[at]))
+    if plain and (len(long) < 6 or at < 2 or closing):
+        return False
     swapped = long[at : at + 2][::-1] + long[at + 2 :]
     return (
         short[at:] in (long[at + 1 :], swapped)

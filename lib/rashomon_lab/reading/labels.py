@@ -33,16 +33,7 @@ def read_labels(cells: pd.Series, positive: object = None, rare: bool = False) -
     small, as among a model's decisions.
     """
     codes, texts = distinct(cells)
-    counts: Counter[str] = Counter()
-    names: dict[str, str] = {}
-    plain = {_key(text) for text in texts if fold(text) not in NO_VALUE}
-    # Beside a single other value, "-" is the opposite of "+", and "NA" a region.
-    lone = len(plain) == 1 and not plain & FLAGS.keys()
-    gaps = NO_VALUE - {"-", "na"} if lone else NO_VALUE
-    for count, text in sorted(zip(-np.bincount(codes), texts, strict=True)):
-        if fold(text) not in gaps:
-            counts[_key(text)] -= count
-            names.setdefault(_key(text), _spelling(text))
+    counts, names = _tally(codes, texts)
     if len(counts) < 2:
         raise ValueError(_too_few(str(cells.name), list(names.values())))
     if len(counts) > 2:
@@ -65,6 +56,27 @@ def read_labels(cells: pd.Series, positive: object = None, rare: bool = False) -
     sides = np.array([places.get(_key(text), UNLABELLED) for text in texts], dtype=np.int8)
     yes, no = names[chosen], names[rest.pop()] if len(rest) == 1 else f"not {names[chosen]}"
     return Labels(sides[codes], yes, no, (no, yes))
+
+
+def _tally(codes: NDArray, texts: list[str]) -> tuple[Counter[str], dict[str, str]]:
+    """Each label's number of rows and its commonest spelling, by its key."""
+    counts: Counter[str] = Counter()
+    names: dict[str, str] = {}
+    plain = {_key(text) for text in texts if fold(text) not in NO_VALUE}
+    # Beside a single other value, "-" is the opposite of "+", and "NA" a region.
+    lone = len(plain) == 1 and not plain & FLAGS.keys()
+    gaps = NO_VALUE - {"-", "na"} if lone else NO_VALUE
+    for count, text in sorted(zip(-np.bincount(codes), texts, strict=True)):
+        if fold(text) not in gaps:
+            counts[_key(text)] -= count
+            names.setdefault(_key(text), _spelling(text))
+    return counts, names
+
+
+def classes_of(cells: pd.Series) -> tuple[str, ...]:
+    """The labels in order, with no check that they are sound."""
+    _, names = _tally(*distinct(cells))
+    return tuple(names[key] for key in in_order(names, cells))
 
 
 def places_among(texts: Iterable[str], classes: Sequence[str]) -> NDArray[np.intp]:
