@@ -100,7 +100,7 @@ def test_the_calling_process_gets_what_workers_get(reference):
     study = Study("quick", reference, **SIZES)
     models, split = study.models("taiwan", learning_rate=0.03)
     seed = rashomon_lab.splits.training_seed("taiwan", 0, 0)
-    options = {"n_models": 7, "epochs": 6, "seed": seed, "max_categories": 15}
+    options = {"n_models": 7, "epochs": 6, "seed": seed, "max_categories": 15, "batch_size": 256}
     here = rashomon_lab.train_many(*split[:3], learning_rate=0.03, **options)
     np.testing.assert_array_equal(here.scores, models.scores)
 
