@@ -150,6 +150,21 @@ def test_cases_in_words():
     assert verdicts.compared(noisy) == "not clearly different on A"
 
 
+@pytest.mark.parametrize(
+    ("low", "high", "outcome", "words"),
+    [
+        (0.001, 0.019, OPEN, "1.5 times as high (a close call)"),
+        (0.001, 0.019, DISAGREES, "1.5 times as high (a close call)"),
+        (-0.019, -0.001, OPEN, "50% lower (a close call)"),
+        (0.008, 0.012, DISAGREES, "1.5 times as high"),
+        (-0.001, 0.021, OPEN, "not clearly different"),
+    ],
+)
+def test_an_interval_that_excludes_zero_is_told_as_a_change(low, high, outcome, words):
+    case = {"data": "A", "low": low, "high": high, "mean": (low + high) / 2, "baseline": 0.02}
+    assert verdicts.compared(pd.DataFrame([case | {"outcome": outcome}])) == f"{words} on A"
+
+
 def test_a_dataset_whose_cases_differ_is_named_with_them():
     each = {"MLP": {"A": -0.01, "B": -0.01}, "LightGBM": {"A": -0.01, "B": 0.01}}
     records = pd.concat(experiment(own).assign(family=family) for family, own in each.items())
@@ -160,6 +175,10 @@ def test_a_caveat_corrects_only_a_claim_that_held():
     held, split = (Ruling.on(cases(AGREES, other), "Yes.") for other in (AGREES, DISAGREES))
     assert (held.but("But.").verdict, held.but("But.").found) == (Verdict.CORRECTED, "Yes. But.")
     assert split.but("But.").verdict == Verdict.IN_PART
+    assert (
+        held.but("But.", "by luck").cell("a") == "[holds with a correction](notebooks/a): by luck"
+    )
+    assert split.but("But.", "by luck").cell("a") == "[holds in part](notebooks/a)"
 
 
 def test_a_finding_has_a_verdict_and_a_link_for_each_reading():

@@ -16,16 +16,22 @@ class Ruling:
     verdict: Verdict
     found: str
     cases: pd.DataFrame | None = None
+    gist: str = ""  # the correction in a few words, for a table
 
     @classmethod
     def on(cls, cases: pd.DataFrame, found: str) -> "Ruling":
         """The verdict that the rule gives these cases."""
         return cls(verdict(cases), found, cases)
 
-    def but(self, caveat: str) -> "Ruling":
+    def but(self, caveat: str, gist: str = "") -> "Ruling":
         """Add what a reader must know. A claim that held now holds with that correction."""
         result = Verdict.CORRECTED if self.verdict == Verdict.HOLDS else self.verdict
-        return replace(self, verdict=result, found=f"{self.found} {caveat}")
+        return replace(self, verdict=result, found=f"{self.found} {caveat}", gist=gist)
+
+    def cell(self, link: str) -> str:
+        """The verdict as a link from the repository's root, and the gist of any correction."""
+        gist = f": {self.gist}" if self.gist and self.verdict == Verdict.CORRECTED else ""
+        return f"[{self.verdict}](notebooks/{link}){gist}"
 
 
 @dataclass(frozen=True)
@@ -64,8 +70,8 @@ def table(findings: Sequence[Finding]) -> pd.DataFrame:
         (
             f.place,
             f.claim,
-            f"[{f.described.verdict}](notebooks/{f.link})",
-            f"[{f.fitted.verdict}](notebooks/{f.fitted_link})" if f.fitted else "the same",
+            f.described.cell(f.link),
+            f.fitted.cell(f.fitted_link) if f.fitted else "the same",
         )
         for f in findings
     ]

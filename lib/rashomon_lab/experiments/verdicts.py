@@ -188,21 +188,23 @@ def agreeing(cases: pd.DataFrame) -> str:
 def compared(cases: pd.DataFrame) -> str:
     """The cases of a `change` in words: "30% lower on A, and about the same on B".
 
-    "About the same" rules out the paper's effect, and "not clearly different" does not.
+    "About the same" rules out the paper's effect, and "not clearly different" does not. An
+    interval that excludes zero is always told as a change, and as a close call if only just.
     """
     cases = cases[~is_stand_in(cases)].reset_index(drop=True)
     sound = cases["outcome"] != Outcome.COLLAPSED
-    lower = sound & (cases["high"] + _margin(cases) < 0)
-    higher = sound & (cases["low"] - _margin(cases) > 0)
+    lower = sound & (cases["high"] < 0)
+    higher = sound & (cases["low"] > 0)
+    close = cases[["low", "high"]].abs().min(axis=1) <= _margin(cases)
     same = ~lower & ~higher & (cases["outcome"] == Outcome.DISAGREES)
     share = (cases["mean"] / cases["baseline"]).where(cases["baseline"] > 0)
-    fall, rise = -share[lower], share[higher]
-    groups = {
-        f"{extent(fall, '.0%')} lower" if fall.notna().all() else "lower": lower,
-        f"{extent(1 + rise, '.1f')} times as high" if rise.notna().all() else "higher": higher,
-        "about the same": same,
-        "not clearly different": sound & ~lower & ~higher & ~same,
-    }
+    groups = {}
+    for these, aside in ((~close, ""), (close, " (a close call)")):
+        fall, rise = -share[lower & these], share[higher & these]
+        less = f"{extent(fall, '.0%')} lower" if fall.notna().all() else "lower"
+        more = f"{extent(1 + rise, '.1f')} times as high" if rise.notna().all() else "higher"
+        groups |= {less + aside: lower & these, more + aside: higher & these}
+    groups |= {"about the same": same, "not clearly different": sound & ~lower & ~higher & ~same}
     parts = [f"{how} on {where(cases, at)}" for how, at in groups.items() if at.any()]
     *most, last = parts or ["not measured on any of the paper's datasets"]
     words = f"{', '.join(most)}, and {last}" if most else last
