@@ -198,7 +198,7 @@ def compared(cases: pd.DataFrame) -> str:
     close = cases[["low", "high"]].abs().min(axis=1) <= _margin(cases)
     same = ~lower & ~higher & (cases["outcome"] == Outcome.DISAGREES)
     share = (cases["mean"] / cases["baseline"]).where(cases["baseline"] > 0)
-    groups = {}
+    groups: dict[str, pd.Series] = {}
     for these, aside in ((~close, ""), (close, " (a close call)")):
         fall, rise = -share[lower & these], share[higher & these]
         less = f"{extent(fall, '.0%')} lower" if fall.notna().all() else "lower"
