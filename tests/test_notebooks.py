@@ -34,9 +34,7 @@ def test_it_runs_without_a_warning(path, out, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_tiny(path, out)
     notices = warnings(nbformat.read(out / "notebooks" / path.name, 4)).splitlines()
-    # LightGBM 4.6 makes up names for an array's columns, and scikit-learn then misses them.
-    harmless = r"Left out |.*valid feature names, but LGBMClassifier| *warnings\.warn\($"
-    assert not [line for line in notices if not re.match(harmless, line)]
+    assert not [line for line in notices if not line.startswith("Left out ")]
     assert not list(tmp_path.iterdir()), "it wrote outside --out"
 
 
